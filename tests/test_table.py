@@ -1,0 +1,172 @@
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from setregions.files.table import read_table
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n1.5,2\n3,-4.25\n",
+        "\ufeffx,y\r\n1.5,2\r\n3,-4.25",
+        "x,y\r1.5,2\r3,-4.25\r",
+        "x,y\r\r\n1.5,2\r\r\n3,-4.25\r\r\n",
+        "x;y\n1,5;2\n3;-4,25\n",
+        "x\ty\n1,5\t2\n3\t-4,25\n",
+        "x y\n1,5 2\n3 -4,25\n",
+        "   x     y\n  .15E1 \t 2.\n  +3   -4.25  \n   \n",
+        "x , y\n1.5 , 2\n3 , -4.25\n",
+        '"x","y"\n"1,5","2"\n"3","-4,25"\n',
+        "x,y,\n1.5,2,\n,,\n\n3,-4.25,\n,,\n",
+        "x,y\n1.5,2,\n3,-4.25,\n",
+        "Run 7\nx,y\n1.5,2\n3,-4.25\n",
+        "Run 7, heater on, fan off\nx,y\n1.5,2\n3,-4.25\n",
+        "Title,\nOperator,Ann\nRate,100\n,\nx,y\n\n1.5,2\n3,-4.25\n",
+        "sep=;\nx;y\n1.5;2\n3;-4.25\n",
+        "# x y\n1.5 2\n3 -4.25\n",
+        "# x,y\n1.5,2\n3,-4.25\n",
+        "Data: 1 Response\n 2 Observations\nModel: line\nData: x y\n 1.5 2\n 3 -4.25\n",
+    ],
+)
+def test_spellings_of_one_table(read, text):
+    table = read(text)
+    assert table.names == ("x", "y")
+    assert table["x"].tolist() == [1.5, 3]
+    assert table["y"].tolist() == [2, -4.25]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("1,2\n3,4\n", ("column 1", "column 2")),
+        ("A title\n\n1,2\n3,4\n", ("column 1", "column 2")),
+        ("# a comment\n1,2\n3,4\n", ("column 1", "column 2")),
+        (",y\n0,2\n1,4\n", ("column 1", "y")),
+        ("Na,gdp\n1,2\n3,4\n", ("Na", "gdp")),
+        ("Time (s)   Level (m)\n1  2\n3  4\n", ("Time (s)", "Level (m)")),
+        ('"Time\n(s)","a, b"\n1,2\n3,4\n', ("Time (s)", "a, b")),
+        ("Level (m)\n2\n4\n", ("Level (m)",)),
+        ("day,y\n1 Jan 2024,2\n2 Jan 2024,4\n", ("day", "y")),
+        ('note,y\n"two\nlines",2\n,4\n', ("note", "y")),
+        ("2024-01-01 10:00,2\n2024-01-01 10:01,4\n", ("column 1", "column 2")),
+    ],
+)
+def test_names(read, text, names):
+    table = read(text)
+    assert table.names == names
+    assert table[len(names)].tolist() == [2, 4]
+
+
+def test_exact_name_then_loose_name_then_number(read):
+    table = read("t,T, Heater 1 ,u,u\n1,2,3,4,5\n")
+    assert [table.find(c) for c in ("t", "T", " heater 1", "5", 4)] == [0, 1, 2, 4, 3]
+    with pytest.raises(ValueError, match="matches columns 4 and 5"):
+        table.find("u")
+    with pytest.raises(ValueError, match="matches columns 1 and 2"):
+        table.find(" t")
+    for column in ("z", 0, 6, "-1"):
+        with pytest.raises(ValueError, match="the columns are 1 't', 2 'T', 3 'Heater 1'"):
+            table.find(column)
+
+
+def test_numbers_are_the_nearest_doubles(read):
+    texts = ["0.1", "9007199254740993", "2.108999999999999986e+01", "2.2250738585072011e-308"]
+    values = read("y\n" + "\n".join(texts))["y"]
+    assert values.dtype == np.float64
+    assert values.tolist() == [float(Fraction(text)) for text in texts]
+
+
+@pytest.mark.parametrize("bad", ["oops", "NaN", "-inf", "1e999", "1_0", "１２", "#DIV/0!", ""])
+@pytest.mark.parametrize("header", ["", "x,y\r\r\n"])
+@pytest.mark.parametrize("row", [0, 1, 2])
+def test_a_bad_cell_fails_only_its_column(read, bad, header, row):
+    table = read(header + "".join(f"{i},{bad if i == row else 5}\r\r\n" for i in range(3)))
+    assert table[1].tolist() == [0, 1, 2]
+    with pytest.raises(ValueError, match=f"line {row + 1 + bool(header)}, column") as error:
+        table[2]
+    assert (bad or "empty") in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("x,y\n", "no rows of numbers"),
+        (b"PK\x03\x04\x00\x00", "not a UTF-8 text file"),
+        ("x,°C\n1,2\n".encode("cp1252"), "not a UTF-8 text file"),
+        # Rows that might pass for a title or a header.
+        ("x,y\nbad,bad\n1,2\n3,4\n", "line 2, column 'y': 'bad'"),
+        ("x,y\n\nn/a,n/a\n1,2\n3,4\n", "line 3, column 'y': 'n/a'"),
+        ("x,y\n1,\nbad,bad\n1,2\n3,4\n", "line 2, column 'y': the cell is empty"),
+        ("NaN,NaN\n1,2\n3,4\n", "line 1, column 'column 2': 'NaN'"),
+        ("2024-01-01,bad\n2024-01-02,2\n2024-01-03,4\n", "line 1, column 'column 2': 'bad'"),
+        ("x,y\n1,\n\nx,y\n1,2\n3,4\n", "line 2, column 'y': the cell is empty"),
+        ("7\n1,2\n3,4\n", "line 1 has 1 cell"),
+        # Rows whose cells may have shifted.
+        ("x y\n1\n1 2\n3 4\n", "line 2 has 1 cell"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "line 2 has 4 cell"),
+        ("x,y\n\n1,5,2,5\n3,5,4,5\n", "line 3 has 4 cell"),
+        ("y\n1,5\n2,5\n", "line 2 has 2 cell"),
+        ("x,y\n1,2\n3,4\nEnd of log\n", "line 4 has 1 cell"),
+        ('x,y,note\n1,2,"open\n3,4,b\n5,6,c\n', "line 2 has a stray quote"),
+        ('x,y,note\n1,2,a\n3,4,"\n5,6,"\n', "line 3 opens a quote"),
+        # Thousands or decimals.
+        ("x;y\n1;7\n2;1,234\n", "line 3, column 'y': '1,234' may mean 1234 or 1.234"),
+        ('x,y\n1,"1,234"\n', "'1,234' may mean"),
+        ("x;y\n0,5;1.234\n", "'1.234' may mean"),
+        ("x;y\n1;2.5\n2;3,5\n", "line 3, column 'y': '3,5' has a comma"),
+    ],
+)
+def test_refusals(read, content, message):
+    with pytest.raises(ValueError, match=message) as error:
+        read(content)[2]
+    assert "\n" not in str(error.value)
+
+
+def test_another_cell_settles_the_decimal_comma(read):
+    assert read("x;y\n0,5;1,234\n")["y"].tolist() == [1.234]
+
+
+def test_missing_file_and_folder(tmp_path):
+    for path in (tmp_path / "absent.csv", tmp_path):
+        with pytest.raises(ValueError, match="cannot read the file"):
+            read_table(path)
+
+
+def test_size_limit(read, monkeypatch):
+    monkeypatch.setattr("setregions.files.table.MAX_BYTES", 7)
+    with pytest.raises(ValueError, match="larger than the limit"):
+        read("x,y\n1,2\n")
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are not in ../shared/data")
+def test_public_data_sets_agree_with_numpy():
+    paths = [path for path in DATA.iterdir() if path.suffix in (".dat", ".csv", ".txt")]
+    assert paths
+    for path in paths:
+        lines = path.read_text().splitlines()
+        if path.suffix == ".dat":
+            names, expected = lines[59].split()[1:], np.loadtxt(lines[60:])
+        elif path.name == "tclab_siso_steps.csv":
+            names, expected = ["column 1", "column 2", "column 3"], np.loadtxt(lines, delimiter=",")
+        else:
+            names = [name.strip(' "') for name in lines[0].split(",")]
+            expected = np.loadtxt(lines[1:], delimiter=",")
+        table = read_table(path)
+        assert list(table.names) == names, path.name
+        assert np.array_equal(np.column_stack([table[name] for name in names]), expected), path.name
