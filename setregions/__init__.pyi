@@ -1,0 +1,8 @@
+from .methods.loading import load as load
+from .methods.region import Region as Region
+from .methods.sps import SPS as SPS
+from .models.dynamic import FIR as FIR
+from .models.linear import LinearRegression as LinearRegression
+from .paving.result import Paving as Paving
+
+__version__: str

@@ -1,0 +1,5 @@
+"""`python -m setregions`."""
+
+from setregions.cli.main import main
+
+main()

@@ -1,0 +1,84 @@
+"""The map between paving coordinates z and parameters θ, with its rounding error."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.products import writable
+from setregions.arithmetic.rounding import EPS, SAFETY, gamma
+
+
+@kernel
+def _back_substitute(matrix: Floats, rows: Floats) -> None:
+    d = len(matrix)
+    for k in range(len(rows)):
+        for j in range(d - 1, -1, -1):
+            rest = rows[k, j]
+            for i in range(j + 1, d):
+                rest -= matrix[j, i] * rows[k, i]
+            rows[k, j] = rest / matrix[j, j]
+
+
+def solve_upper(matrix: Floats, rows: Floats) -> Floats:
+    """Solve matrix·x = b for each row b of `rows`; `matrix` is upper triangular."""
+    solution = np.array(rows, order="C", ndmin=2)
+    _back_substitute(writable(matrix), solution)
+    return solution.reshape(rows.shape)
+
+
+class Frame(NamedTuple):
+    """θ = origin + matrix·z, exactly. The matrix is upper triangular, with a positive diagonal."""
+
+    origin: Floats
+    matrix: Floats
+
+    def to_parameters(self, z: Floats) -> Floats:
+        """Map rows of z to θ, to within `rounding`."""
+        return self.origin + z @ self.matrix.T
+
+    def to_frame(self, theta: Floats) -> Floats:
+        """Map rows of θ to z, to within `rounding`."""
+        return solve_upper(self.matrix, theta - self.origin)
+
+    def reach(self, spread: Floats) -> Floats:
+        """Bound |z| over all θ within `spread` of the origin.
+
+        The inverse of the comparison matrix bounds |matrix⁻¹| (Higham, theorem 8.12), and solving
+        with it only adds and multiplies non-negative numbers.
+        """
+        comparison = -np.abs(self.matrix)
+        comparison.flat[:: len(comparison) + 1] *= -1.0
+        return solve_upper(comparison, spread) * SAFETY
+
+    def rounding_in_parameters(self, size: Floats) -> Floats:
+        """Bound how far either map moves a point with |z| ≤ `size`, in units of θ.
+
+        Each θ_j is a sum of d + 1 terms. Back substitution is exact for a matrix within d roundings
+        of this one (Higham, theorem 8.5), after one rounded subtraction.
+        """
+        d = len(self.origin)
+        relative = gamma(d + 1) * (size @ np.abs(self.matrix).T) + EPS * np.abs(self.origin)
+        underflow = 2.0**-1070 * (d + self.matrix.diagonal())
+        return relative + underflow
+
+    def rounding(self, size: Floats) -> Floats:
+        """The same bound in units of z."""
+        return self.reach(self.rounding_in_parameters(size))
+
+    def homogeneous(self) -> Floats:
+        """The matrix that takes (1, z) to (1, θ)."""
+        result = np.eye(len(self.origin) + 1)
+        result[1:, 0], result[1:, 1:] = self.origin, self.matrix
+        return result
+
+    def volume(self, lower: float, upper: float) -> tuple[float, float]:
+        """Turn bounds on a volume in z into bounds on that volume in θ."""
+        parts = [math.frexp(entry) for entry in self.matrix.diagonal().tolist()]
+        fraction, exponent = math.prod(p[0] for p in parts), sum(p[1] for p in parts)
+        error = gamma(len(parts) + 3)  # the products here; ldexp rounds only out of range
+        low = float(np.ldexp(lower * fraction * (1.0 - error), exponent))
+        high = float(np.ldexp(upper * fraction * (1.0 + error), exponent))
+        return math.nextafter(low, 0.0), math.nextafter(high, math.inf) if upper else 0.0

@@ -1,0 +1,90 @@
+"""Turn what users pass into checked, private arrays."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Floats
+
+
+def as_numbers(values: ArrayLike, name: str) -> Floats:
+    """Copy `values` as doubles; masked entries become NaN."""
+    try:
+        array = np.asanyarray(values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"it holds {array.dtype} values")
+        return np.asarray(np.ma.filled(array.astype(np.float64, order="C"), np.nan))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must be an array of real numbers: {error}") from None
+
+
+def labels_of(values: Any) -> list[str] | None:
+    """The labels of a pandas object, unless they are only positions."""
+    labels = list(getattr(values, "columns", [getattr(values, "name", None)]))
+    if all(label is None or isinstance(label, Integral) for label in labels):
+        return None
+    return [str(label) for label in labels]
+
+
+def as_columns(values: ArrayLike, name: str, labels: list[str] | None = None) -> Floats:
+    """Copy finite data, with one row for each sample."""
+    array = as_numbers(values, name)
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim != 2 or array.shape[1] == 0:
+        raise ValueError(
+            f"{name} must have one row for each sample, but its shape is {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        row, column = np.argwhere(~np.isfinite(array))[0]
+        labels = labels or labels_of(values)
+        place = repr(labels[column]) if labels and column < len(labels) else column + 1
+        where = f", column {place}" if labels or array.shape[1] > 1 else ""
+        found = "NaN (a missing value)" if np.isnan(array[row, column]) else "an infinite value"
+        raise ValueError(f"{name} has {found} in row {row + 1}{where}; all data must be finite")
+    array.flags.writeable = False
+    return array
+
+
+def as_output(values: ArrayLike, other: Floats, other_name: str) -> Floats:
+    """Copy y, which must have as many samples as `other`."""
+    array = as_columns(values, "y")
+    if array.shape[1] != 1:
+        raise ValueError(f"y must be a single column, but its shape is {array.shape}")
+    if len(array) != len(other):
+        raise ValueError(
+            f"{other_name} and y have unequal lengths: {len(other)} and {len(array)} samples (rows)"
+        )
+    return array[:, 0]
+
+
+def as_points(theta: ArrayLike, d: int) -> tuple[Floats, bool]:
+    """Return parameter vectors as k × d, and whether a single one was given."""
+    array = as_numbers(theta, "theta")
+    single = array.ndim < 2 and array.size == d
+    if single or (array.ndim == 1 and d == 1):
+        array = array.reshape(-1, d)
+    if array.ndim != 2 or array.shape[1] != d:
+        raise ValueError(
+            f"theta must hold {d} parameter(s), or be a k × {d} array; its shape is {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        raise ValueError("theta must be finite, but it holds NaN or an infinite value")
+    return array, single
+
+
+def as_whole(value: Any, name: str, least: int) -> int:
+    """Check an order, a delay or a count."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}")
+    return int(value)
+
+
+def as_positive(value: Any, name: str) -> float:
+    """Check a finite number above zero."""
+    if not (isinstance(value, Real) and 0.0 < float(value) < math.inf):
+        raise ValueError(f"{name} must be a positive number; got {value!r}")
+    return float(value)

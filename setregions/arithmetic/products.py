@@ -1,0 +1,88 @@
+"""Matrix products with a bound on their error."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norms_up, gamma
+
+_BLOCK = 512
+
+
+class Columns(NamedTuple):
+    """An exact matrix, known as `value` to within `error[j]` in the length of column j."""
+
+    value: Floats
+    error: Floats
+
+    def lengths(self) -> Floats:
+        """Bound the length of each column, computed or exact, from above."""
+        return (column_norms_up(self.value) + self.error) * SAFETY
+
+    def times(self, matrix: Floats) -> "Columns":
+        """The product with an exact matrix."""
+        error = (self.error + gamma(len(matrix)) * self.lengths()) @ np.abs(matrix)
+        return Columns(self.value @ matrix, error * SAFETY + TINY)
+
+
+@intrinsic
+def _fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), emit
+
+
+@kernel
+def _compensated(left: Floats, right: Floats, unit: float, value: Floats, error: Floats) -> None:
+    terms = left.shape[1]
+    for t in range(left.shape[0]):
+        for j in range(right.shape[1]):
+            total = lost = size = 0.0
+            for k in range(terms):
+                product = left[t, k] * right[k, j]
+                new = total + product
+                part = new - total
+                # Both parts are exactly what the product and the sum just rounded away.
+                lost += _fused_multiply_add(left[t, k], right[k, j], -product) + (
+                    (total - (new - part)) + (product - part)
+                )
+                total = new
+                size += abs(product)
+            value[t, j] = (total + lost) / unit
+            # Ogita, Rump and Oishi's Dot2 errs by u·|result| + γ²·size, plus 5·2⁻¹⁰⁷⁴ per term on
+            # underflow. EPS = 2u leaves room for the rounding of this bound.
+            second_order = (terms * EPS) ** 2 * (size / unit) + terms * (2.0**-1070 / unit)
+            error[t, j] = EPS * abs(value[t, j]) + second_order
+
+
+def accurate_product(left: Floats, right: Floats, unit: float = 1.0) -> Columns:
+    """Return left·right/unit as if in twice the precision; `unit` is a power of two."""
+    value, error = np.empty((2, len(left), right.shape[1]))
+    _compensated(writable(left), writable(right), unit, value, error)
+    return Columns(value, column_norms_up(error))
+
+
+def writable(array: Floats) -> Floats:
+    """Give kernels one array type, so that each is compiled once."""
+    return array if array.flags.carray else np.array(array, order="C")
+
+
+def signed_products(signs: Ints, left: Columns, right: Columns) -> tuple[Floats, Floats]:
+    """Return leftᵀ·diag(s)·right for each row s of `signs`, and a bound on each entry's error."""
+    n, p = left.value.shape
+    total = np.zeros((len(signs), p * right.value.shape[1]))
+    for start in range(0, n, _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        terms = left.value[rows, :, None] * right.value[rows, None, :]
+        total += signs[:, rows].astype(np.float64) @ terms.reshape(len(terms), -1)
+    # A term meets one product, one block's sum and the sum of the blocks. By Cauchy–Schwarz, the
+    # lengths of two columns bound the sum of their absolute products.
+    relative = gamma(min(n, _BLOCK) + n // _BLOCK + 2)
+    a, b = left.lengths()[:, None], right.lengths()
+    error = (relative * a + left.error[:, None]) * b + a * right.error
+    return total.reshape(len(signs), p, -1), error * SAFETY

@@ -1,0 +1,99 @@
+"""The commands and their options. Heavy imports wait until a command runs."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import setregions
+
+_FILE = click.Path(path_type=Path)
+
+_DATA = [
+    click.argument("file", type=_FILE),
+    click.option("--y", required=True, metavar="COL", help="The output column."),
+    click.option("--x", multiple=True, metavar="COL", help="A regressor column; repeat for more."),
+    click.option("--u", multiple=True, metavar="COL", help="An input column; repeat for more."),
+    click.option("--nb", type=int, multiple=True, help="Coefficients of each input.  [default: 1]"),
+    click.option("--nk", type=int, multiple=True, help="Delay of each input.  [default: 1]"),
+    click.option("--no-offset", is_flag=True, help="Leave out the constant term."),
+]
+_TEST = [
+    click.option("--method", type=click.Choice(["sps"], case_sensitive=False), default="sps"),
+    click.option("--confidence", type=float, default=0.95, help="The level, between 0 and 1."),
+    click.option("--m", type=int, help="The number of sums.  [default: from 100]"),
+    click.option("--seed", type=int, help="Seed of the random signs.  [default: a fresh one]"),
+]
+_SEARCH = [
+    click.option(
+        "--box",
+        type=(str, float, float),
+        multiple=True,
+        metavar="NAME LOW HIGH",
+        help="Limit a parameter; repeat for more.",
+    ),
+    click.option("--gap", type=float, help="Share of the volume that may stay undetermined."),
+    click.option("--time-limit", type=float, metavar="SECONDS", help="Stop early, still valid."),
+    click.option("--memory-limit", type=float, metavar="MB", help="The same, for memory."),
+]
+_OUTPUT = [
+    click.option("--plot", type=_FILE, help="Write a figure: .png, .pdf or .svg."),
+    click.option("--save", type=_FILE, help="Write the paving, with its data: .npz."),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+]
+
+
+def _with(*groups: list[Any]) -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
+        for option in reversed([option for group in groups for option in group]):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(setregions.__version__)
+def commands() -> None:
+    """Guaranteed inner and outer approximations of finite-sample confidence regions."""
+
+
+@commands.command()
+@_with(_OUTPUT)
+def demo(**output: Any) -> None:
+    """Certify the region of a simulated system."""
+    from setregions.cli import demo
+    from setregions.cli.output import Output
+
+    demo.run(Output(**output))
+
+
+@commands.command()
+@_with(_DATA, _TEST, _SEARCH, _OUTPUT)
+def pave(file: Path, plot: Path | None, save: Path | None, as_json: bool, **options: Any) -> None:
+    """Certify the region of a model fitted to FILE.
+
+    A column is given by its name, or by its number from 1. An offset is added as the last
+    parameter unless --no-offset is given. Ctrl-C stops early, with a valid result.
+    """
+    from setregions.cli.output import Output
+    from setregions.cli.request import Request
+
+    output = Output(plot, save, as_json, source=file)
+    output.deliver(Request(file, **options).pave())
+
+
+def main() -> None:
+    """Run a command. Bad input is one line on standard error, and exit status 2."""
+    try:
+        commands.main(prog_name="setregions", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.Abort:
+        sys.exit(130)
+    except (click.ClickException, ValueError, OSError) as error:
+        message = error.format_message() if isinstance(error, click.ClickException) else str(error)
+        click.echo(f"setregions: {' '.join(message.split())}", err=True)
+        sys.exit(2)

@@ -1,0 +1,82 @@
+"""The box test: which comparisons are settled on a box, and does that decide it?"""
+
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.compiled import kernel
+from setregions.engine.comparisons import (
+    BEND_HIGH,
+    BEND_LOW,
+    CENTRE,
+    GRADIENT,
+    GROUP,
+    HESSIAN,
+    NOISE,
+    REMAINDER,
+    VALUE,
+    VECTORS,
+)
+from setregions.engine.leaves import BEYOND, INSIDE, OPEN, OUTSIDE
+
+# The columns of `linear`. On the box, a function lies within gradient·(z − centre) + [LOW, HIGH];
+# ROUNDING is the part of that width which no splitting removes. The gradient follows from SLOPE on.
+LOW, HIGH, ROUNDING, SLOPE = range(4)
+
+
+@kernel
+def judge(
+    table: Floats,
+    centre: Floats,
+    reach: Floats,
+    depth: int,
+    counts: Ints,
+    live: Ints,
+    own_groups: int,
+    linear: Floats,
+    d: int,
+) -> int:
+    """Return the kind of the box centre ± reach[depth].
+
+    Row `depth` of `counts` and `live` holds what the box inherits, and the next row receives what
+    it hands on. `linear` receives the bounds of the comparisons that stay live.
+    """
+    kept = position = 0
+    inherited = counts[depth, 0]
+    for group in range(counts.shape[1] - 1):
+        need, first = counts[depth, 1 + group], kept
+        while position < inherited and table[live[depth, position], GROUP] == group:
+            row = live[depth, position]
+            position += 1
+            if need <= 0:
+                continue
+            value, size = table[row, VALUE], 1.0
+            swing = bend_low = bend_high = 0.0
+            for j in range(d):
+                turn = 0.0
+                for k in range(d):
+                    offset = centre[k] - table[row, VECTORS + CENTRE * d + k]  # exact
+                    turn += table[row, VECTORS + (HESSIAN + j) * d + k] * offset
+                offset = centre[j] - table[row, VECTORS + CENTRE * d + j]
+                halfway = table[row, VECTORS + GRADIENT * d + j] + turn
+                value += halfway * offset
+                slope, h = halfway + turn, reach[depth, j]
+                linear[kept, SLOPE + j] = slope
+                swing += abs(slope) * h
+                bend_low += table[row, VECTORS + BEND_LOW * d + j] * (h * h)
+                bend_high += table[row, VECTORS + BEND_HIGH * d + j] * (h * h)
+                size += abs(offset) + h
+            rounding = table[row, NOISE] * (size * size)  # covers this code: see quadratic_rows
+            error = rounding + table[row, REMAINDER]
+            low, high = value + bend_low - error, value + bend_high + error
+            if low > swing:
+                need -= 1
+            elif not high < -swing:  # NaN stays live
+                live[depth + 1, kept] = row
+                linear[kept, LOW], linear[kept, HIGH] = low, high
+                linear[kept, ROUNDING] = 2.0 * rounding
+                kept += 1
+        if need <= 0:
+            kept = first
+        elif need > kept - first:
+            return OUTSIDE if group < own_groups else BEYOND
+        counts[depth + 1, 1 + group] = need
+    counts[depth + 1, 0] = kept
+    return OPEN if kept else INSIDE

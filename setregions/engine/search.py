@@ -1,0 +1,113 @@
+"""Refine a paving in rounds, so that it is valid and even whenever it stops."""
+
+import functools
+from collections.abc import Callable
+from typing import Literal
+
+from setregions.engine.budget import Budget
+from setregions.engine.comparisons import Comparisons
+from setregions.engine.lattice import Lattice
+from setregions.engine.leaves import WORTH, Leaves
+from setregions.engine.subdivide import subdivide, total_volume
+
+Status = Literal["converged", "time", "memory", "precision", "interrupted"]
+_FEW_CELLS = 512
+
+
+def relative_gap(lower: float, upper: float) -> float:
+    """(upper − lower) / upper, or 0 where upper is 0."""
+    return (upper - lower) / upper if upper else 0.0
+
+
+class Search:
+    """A paving in progress. `runs` is a valid paving at every moment."""
+
+    def __init__(
+        self,
+        comparisons: Comparisons,
+        lattice: Lattice,
+        own_groups: int | None = None,
+        runs: list[Leaves] | None = None,
+    ) -> None:
+        """Groups from `own_groups` on mark the search box rather than the set."""
+        self.comparisons, self.lattice = comparisons, lattice
+        self.own_groups = len(comparisons.need) if own_groups is None else own_groups
+        self.runs = [Leaves.root(lattice, comparisons)] if runs is None else runs
+
+    def refine(self, gap: float, budget: Budget, done: Callable[[], bool] | None = None) -> Status:
+        """Work until the gap is reached, `done` says so after a round, or the budget is spent."""
+        try:
+            while True:
+                lower, upper = total_volume(self.runs)
+                if relative_gap(lower, upper) <= gap or (done is not None and done()):
+                    return "converged"
+                if self._is_stuck(upper - lower, gap * upper):
+                    return "precision"
+                stop = self._round(self._next_tolerance(gap, lower, upper, budget), budget)
+                if stop is not None:
+                    return stop
+        except KeyboardInterrupt:
+            return "interrupted"
+
+    def _is_stuck(self, undetermined: float, allowed: float) -> bool:
+        """Is most of the gap, and more than is allowed, out of the reach of splitting?"""
+        if sum(run.worth * len(run.cells) for run in self.runs) > undetermined:
+            return False  # the usual case, found without reading the cells
+        gainable = sum(float(run.cells[:, WORTH].sum()) for run in self.runs)
+        return gainable == 0.0 or undetermined - gainable > max(allowed, 4.0 * gainable)
+
+    def _next_tolerance(self, gap: float, lower: float, upper: float, budget: Budget) -> float:
+        """Aim just past the gap, without multiplying the cells by much in one round.
+
+        Cut cells of side h number h^(1−d), and each leaves h^(d+1) undetermined.
+        """
+        d = self.lattice.dimension
+        worth = min(max(run.worth for run in self.runs), upper)
+        cells = sum(len(run.cells) for run in self.runs)
+        room = budget.memory / sum(run.nbytes for run in self.runs)
+        growth = max(min(max(4.0, _FEW_CELLS / cells), 0.8 * room), 1.2)
+        fastest = max(growth ** -((d + 1) / max(d - 1, 0.5)), 2.0**-16)
+        expected = 0.5 * (lower + upper)
+        wanted = (0.93 * gap * expected / (upper - lower)) ** ((d + 1) / 2)
+        return worth * min(max(wanted, fastest), 0.8)
+
+    def _round(self, tolerance: float, budget: Budget) -> Status | None:
+        work = functools.partial(
+            subdivide,
+            table=self.comparisons.table,
+            own_groups=self.own_groups,
+            lattice=self.lattice,
+            tolerance=tolerance,
+        )
+        while any(run.worth > tolerance for run in self.runs):
+            stop = "time" if budget.out_of_time() else self._pass(work, tolerance, budget)
+            if stop is not None:
+                return stop
+        return None
+
+    def _pass(
+        self, work: Callable[[Leaves], list[Leaves]], tolerance: float, budget: Budget
+    ) -> Status | None:
+        """Hand each run that is above the tolerance to `work`, once."""
+        slots = [[run] for run in self.runs]
+        due = [slot for slot in slots if slot[0].worth > tolerance]
+        used = sum(run.nbytes for run in self.runs)
+        lower, upper = total_volume(self.runs)
+        results = budget.run(work, [slot[0] for slot in due])
+        try:
+            for slot, runs in zip(due, results, strict=True):
+                old = slot[0]
+                used += sum(run.nbytes for run in runs) - old.nbytes
+                if used > budget.memory:
+                    return "memory"
+                slot[:] = runs  # one step, so Ctrl-C finds the old run or the new ones
+                if budget.progress is not None:
+                    new_lower, new_upper = total_volume(runs)
+                    lower, upper = lower + new_lower - old.inner, upper + new_upper - old.outer
+                    budget.progress(relative_gap(lower, upper))
+                if budget.out_of_time():
+                    return "time"
+        finally:
+            self.runs = [run for slot in slots for run in slot]
+            results.close()
+        return None

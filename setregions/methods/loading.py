@@ -1,0 +1,26 @@
+"""Rebuild a saved paving together with its region."""
+
+import os
+from typing import Any
+
+from setregions.methods.region import Region
+from setregions.methods.sps import SPS
+from setregions.models.dynamic import FIR
+from setregions.models.linear import LinearRegression
+from setregions.paving.result import Paving
+from setregions.paving.storage import read
+
+_MODELS: dict[str, Any] = {kind.__name__: kind for kind in (FIR, LinearRegression)}
+_METHODS: dict[str, Any] = {kind.__name__: kind for kind in (SPS,)}
+
+
+def load(path: str | os.PathLike[str]) -> Paving:
+    """Open a file written by `Paving.save`. The result can be refined."""
+    return Paving(*read(path, _rebuild))
+
+
+def _rebuild(record: dict[str, Any]) -> Region:
+    model = _MODELS[record["model"]["kind"]](**record["model"]["arguments"])
+    region: Region = _METHODS[record["kind"]](model, **record["arguments"])
+    region.seed = record["seed"]
+    return region

@@ -1,0 +1,1 @@
+"""Models hold data and turn parameters into residuals."""

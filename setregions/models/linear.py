@@ -1,0 +1,86 @@
+"""Models whose residuals are y − Xθ."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.inputs import as_columns, as_output, as_points, labels_of
+from setregions.models.feedback import refuse_delayed_output
+
+
+class LinearModel:
+    """What regressions and dynamic models with measured regressors have in common.
+
+    Attributes
+    ----------
+    names : the name of each parameter.
+    terms : what each parameter multiplies.
+    n : the number of residuals.
+    data : the columns y and −X, so that the residuals are data·(1, θ).
+    """
+
+    def __init__(self, X: Floats, y: Floats, names: Sequence[str], terms: Sequence[str]) -> None:
+        self.n, d = X.shape
+        self.names, self.terms = list(names), list(terms)
+        if len(self.names) != d:
+            raise ValueError(f"there are {len(self.names)} names for {d} column(s)")
+        if len(set(self.names)) != d:
+            raise ValueError(f"each parameter needs its own name, but they are {self.names}")
+        require_samples(self.n, d)
+        self.data = np.concatenate([y[:, None], -X], axis=1)
+
+    @property
+    def regressors(self) -> Floats:
+        """X, with one row for each residual."""
+        return -self.data[:, 1:]
+
+    def residuals(self, theta: ArrayLike) -> Floats:
+        """ε(θ) in floating point: n values for one θ, and k × n for k of them."""
+        points, single = as_points(theta, len(self.names))
+        residuals = self.data[:, 0] + points @ self.data[:, 1:].T
+        return residuals[0] if single else residuals
+
+    def arguments(self) -> dict[str, Any]:
+        """The arguments that build this model again."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(self.names)}; n = {self.n})"
+
+
+def require_samples(n: int, d: int) -> None:
+    """Refuse data that any parameters could fit."""
+    if n <= d:
+        raise ValueError(
+            f"too few samples: {d} parameter(s) need at least {d + 1} residuals, and the data give "
+            f"{max(n, 0)}"
+        )
+
+
+class LinearRegression(LinearModel):
+    """y = Xθ + w, with regressors that do not depend on the noise. No intercept is added.
+
+    Parameters
+    ----------
+    X : n × d regressors; pandas labels become names.
+    y : n outputs.
+    names : a name for each column of X.
+    """
+
+    def __init__(self, X: ArrayLike, y: ArrayLike, names: Sequence[str] | None = None) -> None:
+        if names is None:
+            labels = labels_of(X)
+        else:
+            labels = [names] if isinstance(names, str) else [str(name) for name in names]
+        regressors = as_columns(X, "X", labels)
+        output = as_output(y, regressors, "X")
+        if labels is None:
+            labels = [f"x{j + 1}" for j in range(regressors.shape[1])]
+        super().__init__(regressors, output, labels, labels)
+        refuse_delayed_output(regressors, output, self.terms)
+
+    def arguments(self) -> dict[str, Any]:
+        return {"X": self.regressors, "y": self.data[:, 0], "names": self.names}

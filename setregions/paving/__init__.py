@@ -1,0 +1,1 @@
+"""The result of a search: its domain, geometry, summary, picture and file."""

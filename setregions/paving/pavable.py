@@ -1,0 +1,37 @@
+"""What this layer asks of a region."""
+
+from typing import Any, Protocol
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.frame import Frame
+from setregions.engine.comparisons import Comparisons
+
+
+class Pavable(Protocol):
+    """A set that the engine can pave, with the words that describe it."""
+
+    names: list[str]
+    terms: list[str]
+    estimate: Floats
+    confidence: float
+    guarantee: str
+    exact_fit: bool
+    frame: Frame
+    """Coordinates in which the set is expected to be round, and a few units wide."""
+
+    @property
+    def method(self) -> str:
+        """The method's name."""
+
+    @property
+    def setting(self) -> str:
+        """The model, the sizes and the seed."""
+
+    def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
+        """The rule in the coordinates z of `frame`, or in w with chart·(1, w) ∝ (1, z)."""
+
+    def known_radius(self) -> float:
+        """A bound on every |z_j| of a member, if one comes cheaply; else infinity."""
+
+    def record(self) -> dict[str, Any]:
+        """Plain values and arrays from which the set can be built again."""

@@ -1,0 +1,229 @@
+"""A paving, and how one is made."""
+
+import contextlib
+import functools
+import os
+from concurrent.futures import Executor
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.inputs import as_points
+from setregions.arithmetic.processor import proof
+from setregions.engine.budget import Budget
+from setregions.engine.lattice import MAX_DIMENSION
+from setregions.engine.leaves import INSIDE, OPEN, OUTSIDE, Leaves
+from setregions.engine.search import Status, relative_gap
+from setregions.engine.subdivide import total_volume
+from setregions.engine.tree import Tree
+from setregions.paving import storage
+from setregions.paving.domain import Domain, as_box, domain_for, find_domain
+from setregions.paving.extent import Extent, Stopped
+from setregions.paving.pavable import Pavable
+from setregions.paving.progress import progress_bar
+from setregions.paving.summary import describe_paving
+from setregions.paving.support import hull
+
+if TYPE_CHECKING:
+    from setregions.paving.outline import Outline
+
+DEFAULT_GAPS = {1: 1e-6, 2: 1e-4, 3: 1e-2, 4: 0.1, 5: 0.5}
+_KINDS = {"inside": INSIDE, "outside": OUTSIDE, "undetermined": OPEN}
+
+
+class Paving:
+    """Guaranteed inner and outer approximations of a region. Made by `pave`, `refine` or `load`.
+
+    Where `complete` is False, everything describes only the region's part within `domain`.
+
+    Attributes
+    ----------
+    region, names : the region, and the names of its parameters.
+    volume : a lower and an upper bound on the region's volume.
+    gap : (upper − lower) / upper, or 0 where upper is 0.
+    status : why the search stopped: "converged", "time", "memory", "precision" or "interrupted".
+    complete : True only if it is proven that no member lies beyond the searched domain.
+    extent : "bounded", "unbounded", "empty" (each proven) or "unknown".
+    frame : θ = frame.origin + frame.matrix·z, for the coordinates z of `boxes`.
+    box : the box that was asked for, or None.
+    windowed : whether only a window around the estimate was searched, for want of finite limits.
+    """
+
+    @proof
+    def __init__(self, region: Pavable, domain: Domain, runs: list[Leaves], status: Status) -> None:
+        self.region, self.names, self.status = region, region.names, status
+        self._domain, self._runs = domain, runs
+        self.frame = Frame(domain.frame.origin.copy(), domain.frame.matrix.copy())
+        self.box = None if domain.box is None else domain.box.copy()
+        self.complete, self.windowed = domain.complete, domain.windowed
+        lower, upper = total_volume(runs)
+        lower *= 1.0 - domain.overhang()
+        self.volume = domain.frame.volume(lower, upper)
+        in_range = 1e-300 < self.volume[1] < np.inf
+        self.gap = relative_gap(*self.volume) if in_range else relative_gap(lower, upper)
+        self.extent: Extent = "empty" if self.complete and upper == 0.0 else domain.extent
+
+    @property
+    @proof
+    def domain(self) -> Floats:
+        """d × 2 limits of what was searched: `box`, or the hull of a box in `frame`."""
+        return self._domain.limits()
+
+    @property
+    def bounds(self) -> Floats:
+        """The d × 2 hull of the outer approximation; NaN if that is empty."""
+        return self._bounds.copy()
+
+    @functools.cached_property
+    @proof
+    def _bounds(self) -> Floats:
+        return hull(self._domain, self._tree)
+
+    @functools.cached_property
+    def _tree(self) -> Tree:
+        return Tree(self._domain.lattice, self._runs)
+
+    @proof
+    def classify(self, points: ArrayLike) -> Any:
+        """+1 inside, −1 outside and 0 undetermined: an int for one θ, an array for k × d.
+
+        Beyond the searched domain the answer is −1 if `complete`, and else 0.
+        """
+        theta, single = as_points(points, len(self.names))
+        frame, lattice, box, _, _, complete = self._domain
+        z = frame.to_frame(theta)
+        verdicts = self._tree.locate(z).astype(np.int64)
+        verdicts[~(np.abs(z) <= lattice.radius).all(axis=1)] = 0 if self._domain.windowed else -1
+        if box is not None:
+            verdicts[((theta < box[:, 0]) | (theta > box[:, 1])).any(axis=1)] = -complete
+        return int(verdicts[0]) if single else verdicts
+
+    def boxes(self, kind: str) -> Floats:
+        """The k × d × 2 boxes that are "inside", "outside" or "undetermined", in `frame`.
+
+        Cut boxes are among the last. Boxes that lie wholly beyond `box` are of no kind.
+        """
+        if kind not in _KINDS:
+            raise ValueError(f'kind must be "inside", "outside" or "undetermined", not {kind!r}')
+        return self._tree.boxes(_KINDS[kind])
+
+    @proof
+    def outline(self, axes: tuple[int | str, int | str] = (0, 1)) -> "Outline":
+        """Polygons with inner ⊆ region ⊆ outer, of the projection on two parameters."""
+        from setregions.paving.outline import outline
+
+        return outline(self._domain, self._tree, self._pair(axes))
+
+    @proof
+    def intervals(self) -> tuple[Floats, Floats]:
+        """For one parameter: k × 2 intervals inside the region, and k × 2 that cover it."""
+        from setregions.paving.outline import intervals
+
+        if len(self.names) != 1:
+            raise ValueError("intervals are for one parameter; use bounds or outline for more")
+        inner, outer = self._tree.approximations()
+        return intervals(self._domain, inner), intervals(self._domain, outer)
+
+    def _pair(self, axes: Any) -> list[int]:
+        known = {name: j for j, name in enumerate(self.names)}
+        pair = [known.get(axis, axis) for axis in axes] if np.iterable(axes) else []
+        if len(set(pair)) != 2 or len(pair) != 2 or not set(pair) <= set(known.values()):
+            raise ValueError(
+                f"axes must be two different parameters, by name or by number from 0, out of "
+                f"{', '.join(self.names)}; got {axes!r}"
+            )
+        return [int(axis) for axis in pair]
+
+    def refine(
+        self,
+        gap: float | None = None,
+        *,
+        time_limit: float | None = None,
+        memory_limit: float | None = None,
+        workers: int | None = None,
+        executor: Executor | None = None,
+        progress: bool = False,
+    ) -> "Paving":
+        """Continue the search, and return the finer paving. The arguments are those of `pave`."""
+        budget = Budget(time_limit, memory_limit, workers, executor)
+        domain = self._domain
+        if self._runs[0].worth == np.inf:  # not begun, so the domain may not be the final one
+            frame = None if domain.faces else "axes"
+            return pave(self.region, gap, domain.box, frame, budget, progress)
+        return _continue(
+            self.region, domain, self._runs, _as_gap(gap, self.names), budget, progress
+        )
+
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        axes: tuple[int | str, int | str] | None = None,
+        boxes: bool = False,
+    ) -> Any:
+        """Draw the inner set, the undetermined part and the estimate; return the matplotlib axes.
+
+        Parameters
+        ----------
+        ax : the axes to draw on; a new figure by default.
+        axes : the two parameters to show. Above two parameters, a new figure shows all pairs.
+        boxes : draw the boxes too, for two parameters.
+        """
+        from setregions.paving.drawing import draw
+
+        return draw(self, ax, None if axes is None else self._pair(axes), boxes)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that `load` opens, with the data, signs and tie order."""
+        storage.write(path, self.region, self._domain, self._runs, self.status)
+
+    def __repr__(self) -> str:
+        return describe_paving(self)
+
+
+@proof
+def pave(region: Pavable, gap: Any, box: Any, frame: Any, budget: Budget, progress: bool) -> Paving:
+    """Find a domain, and pave it."""
+    target = _as_gap(gap, region.names)
+    if not (frame is None or (isinstance(frame, str) and frame == "axes")):
+        raise ValueError(f'frame must be "axes" or None, not {frame!r}')
+    limits = None if box is None else as_box(box, region.names)
+    try:
+        domain = find_domain(region, limits, frame == "axes", budget)
+    except Stopped as stop:
+        domain = domain_for(region, limits, frame == "axes", "unknown", np.inf)
+        return Paving(region, domain, domain.search(region).runs, stop.status)
+    return _continue(region, domain, None, target, budget, progress)
+
+
+@proof
+def _continue(
+    region: Pavable,
+    domain: Domain,
+    runs: list[Leaves] | None,
+    gap: float,
+    budget: Budget,
+    progress: bool,
+) -> Paving:
+    search = domain.search(region, runs)
+    aim = max(gap - domain.overhang() - 1e-14, 0.0)  # mapping the volumes to θ widens them a little
+    with progress_bar(budget, gap, len(region.names)) if progress else contextlib.nullcontext():
+        status = search.refine(aim, budget)
+    return Paving(region, domain, search.runs, status)
+
+
+def _as_gap(gap: Any, names: list[str]) -> float:
+    if len(names) > MAX_DIMENSION:
+        raise ValueError(
+            f"pave takes at most {MAX_DIMENSION} parameters, and this model has {len(names)}; "
+            "contains and rank work in any dimension"
+        )
+    if gap is None:
+        return DEFAULT_GAPS[len(names)]
+    if not (isinstance(gap, Real) and 0.0 < float(gap) <= 1.0):
+        raise ValueError(f"gap must lie between 0 and 1, such as 0.001; got {gap!r}")
+    return float(gap)

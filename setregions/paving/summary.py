@@ -1,0 +1,109 @@
+"""Results in words. Printed bounds are rounded outward, so they are bounds too."""
+
+import math
+import textwrap
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from typing import TYPE_CHECKING
+
+from setregions.paving.pavable import Pavable
+
+if TYPE_CHECKING:
+    from setregions.paving.result import Paving
+
+_STOPS = {
+    "converged": "converged",
+    "time": "stopped at the time limit",
+    "memory": "stopped at the memory limit",
+    "precision": "stopped at the limit of double precision",
+    "interrupted": "interrupted",
+}
+
+
+def level(region: Pavable) -> str:
+    """Such as "95% SPS region"."""
+    return f"{100 * region.confidence:.6g}% {region.method} region"
+
+
+def describe_region(region: Pavable) -> str:
+    """The level, the estimate and the guarantee."""
+    rows = [[_number(x, 6)] for x in region.estimate]
+    return _page(region, ["estimate"], rows, _remarks(region))
+
+
+def describe_paving(paving: "Paving") -> str:
+    """The same, with the bounds and what is proven about them."""
+    region = paving.region
+    rows = [
+        [_number(x, _digits(low, high)), *_outward(low, high)]
+        for x, (low, high) in zip(region.estimate, paving.bounds.tolist(), strict=True)
+    ]
+    low, high = _outward(*paving.volume, extra=0)
+    facts = [f"Volume {low} to {high}, gap {paving.gap:.2g}; {_STOPS[paving.status]}."]
+    return _page(region, ["estimate", "lower", "upper"], rows, facts + findings(paving))
+
+
+def findings(paving: "Paving") -> list[str]:
+    """What is proven about the region as a whole."""
+    return [*_remarks(paving.region), *_reach(paving)]
+
+
+def _remarks(region: Pavable) -> list[str]:
+    exact = "The fit is exact, to rounding: with no noise, the region shrinks to the estimate."
+    return [exact] if region.exact_fit else []
+
+
+def _reach(paving: "Paving") -> list[str]:
+    empty, boxed = paving.volume[1] == 0.0, not paving.windowed
+    if paving.extent == "empty":
+        return (
+            [] if paving.region.exact_fit else ["The region is empty: the data reject the model."]
+        )
+    if paving.complete:
+        return ["The region is proven bounded: every member lies within these limits."]
+    state = {
+        "bounded": "The region is bounded, but may reach past the box.",
+        "unbounded": "The region is unbounded.",
+        "unknown": "The region could not be proven bounded.",
+    }[paving.extent]
+    limits = ", ".join(
+        f"{name} {low:.6g} to {high:.6g}"
+        for name, (low, high) in zip(paving.names, paving.domain.tolist(), strict=True)
+    )
+    place = f"the box ({limits})" if boxed else f"a window around the estimate (spanning {limits})"
+    claim = "No member lies in" if empty else "The limits and volume describe only its part in"
+    return [f"Incomplete. {state} {claim} {place}."]
+
+
+def _page(region: Pavable, titles: list[str], rows: list[list[str]], notes: list[str]) -> str:
+    labels = [
+        name if name == term else f"{name}  ({term})"
+        for name, term in zip(region.names, region.terms, strict=True)
+    ]
+    table = [["", *titles], *([label, *row] for label, row in zip(labels, rows, strict=True))]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = [f"{level(region)} ({region.setting})"]
+    for label, *cells in table:
+        numbers = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
+        lines.append("  " + "   ".join([label.ljust(widths[0]), *numbers]))
+    wrapped = (textwrap.fill(text, 88) for text in [*notes, region.guarantee])
+    return "\n".join([*lines, *wrapped])
+
+
+def _digits(low: float, high: float, extra: int = 3) -> int:
+    """Enough significant digits to show the width of an interval."""
+    if not 0.0 < high - low < math.inf:
+        return 6
+    lost = math.ceil(math.log10(max(abs(low), abs(high)) / (high - low)))
+    return min(max(lost + extra + 1, 4), 17)
+
+
+def _outward(low: float, high: float, extra: int = 3) -> list[str]:
+    digits = _digits(low, high, extra)
+    return [_number(low, digits, ROUND_FLOOR), _number(high, digits, ROUND_CEILING)]
+
+
+def _number(x: float, digits: int, rounding: str = ROUND_HALF_EVEN) -> str:
+    if not math.isfinite(x):
+        return "none" if math.isnan(x) else str(x)
+    rounded = Context(digits, rounding).plus(Decimal(x))
+    return format(rounded, "f" if -5 < rounded.adjusted() < 9 else "e")

@@ -1,0 +1,62 @@
+"""How far a set of cut boxes reaches in given directions."""
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.rounding import EPS
+from setregions.engine.tree import Tree
+from setregions.paving.domain import Domain
+
+
+@kernel
+def _support(
+    centre: Floats, half: Floats, normal: Floats, cut: Floats, c: Floats, best: float
+) -> float:
+    """Raise `best` to a bound on c·z over the pieces.
+
+    For any λ ≥ 0, c·δ ≤ λ·cut + Σ |c_j − λ·normal_j|·half_j. The best λ is 0 or zeroes a term.
+    """
+    d = len(c)
+    for k in range(len(cut)):
+        middle = whole = size = span = 0.0
+        for j in range(d):
+            middle += c[j] * centre[k, j]
+            whole += abs(c[j]) * half[k, j]
+            size += abs(c[j] * centre[k, j])
+            span += abs(normal[k, j]) * half[k, j]
+        relative = (d + 6) * EPS  # of the absolute terms, each of which meets fewer roundings
+        middle += relative * (size + whole)
+        if middle + whole <= best or cut[k] < -2.0 * span:
+            continue
+        least = whole
+        for pivot in range(d):
+            weight = c[pivot] / normal[k, pivot]
+            if 0.0 < weight < np.inf:
+                bound = weight * cut[k] + relative * weight * (abs(cut[k]) + span)
+                for j in range(d):
+                    bound += abs(c[j] - weight * normal[k, j]) * half[k, j]
+                if bound < least:
+                    least = bound
+        best = max(best, middle + least)
+    return best
+
+
+def ranges(tree: Tree, directions: Floats) -> Floats:
+    """Bound c·z over the outer set, for each row c of `directions`; reversed if it is empty."""
+    both = np.concatenate([-directions, directions])
+    best = [-np.inf] * len(both)
+    for _, outer in tree.pieces():
+        best = [_support(*outer, c, so_far) for c, so_far in zip(both, best, strict=True)]
+    underflow = 2.0**-1060
+    return (np.reshape(best, (2, -1)).T + underflow) * [-1.0, 1.0]
+
+
+def hull(domain: Domain, tree: Tree) -> Floats:
+    """Limits on each parameter over the outer set; NaN if that is empty."""
+    origin, matrix = domain.frame
+    limits = ranges(tree, matrix)
+    if not (limits[:, 0] <= limits[:, 1]).all():
+        return np.full_like(limits, np.nan)
+    limits = np.nextafter(origin[:, None] + limits, [-np.inf, np.inf])
+    return limits if domain.box is None else limits.clip(domain.box[:, :1], domain.box[:, 1:])
