@@ -42,10 +42,13 @@ def draw(paving: "Paving", ax: Any, pair: list[int] | None, boxes: bool) -> Any:
     else:
         i, j = pair or (0, 1)
         _draw_plane(paving, ax, i, j)
+        corner = ax.dataLim
+        ax.update_datalim([(corner.x1, corner.y1 + 0.08 * corner.height)])  # room for the legend
+        ax.autoscale_view()
         if boxes:
             _draw_boxes(paving, ax, [i, j])
     ax.set_title(_title(paving), fontsize="medium")
-    ax.legend(fontsize="small", **({"ncols": 3, "loc": "upper center"} if d == 1 else {}))
+    ax.legend(fontsize="small", ncols=3, loc="upper center", frameon=False, columnspacing=1.0)
     return ax
 
 

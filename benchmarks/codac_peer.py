@@ -1,0 +1,111 @@
+"""A tuned Codac paving of linear SPS.
+
+Codac gets rounded quadrics in a whitened frame, a close search box and the coarsest box width that
+reaches the gap, and only its paving is timed. It runs in a process of its own, because importing it
+changes the rounding mode.
+"""
+
+import multiprocessing
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+MAX_OPEN = 8  # "filtered" contracts a box only when at most this many signs are undecided
+
+
+def quadrics(X: Array, y: Array, signs: Array) -> tuple[Array, Array, Array]:
+    """Return (H, centre, T): theta = centre + T x and D_i = [1, x]' H[i] [1, x]."""
+    centre = np.linalg.lstsq(X, y, rcond=None)[0]
+    W = np.linalg.inv(np.linalg.cholesky(X.T @ X)).T
+    d = X.shape[1]
+    # det T = 1, so volumes and eps keep the units of theta.
+    T = W / np.linalg.det(W) ** (1 / d)
+    G = np.einsum("it,tj,tk->ijk", signs, X @ W, np.c_[y - X @ centre, -X @ T])
+    Z = G.transpose(0, 2, 1) @ G
+    return Z[1:] - Z[0], centre, T
+
+
+def make_paver(H: Array, q: int, start: Array, route: str) -> Callable[[float], Any]:
+    """Return a function that maps eps to a Codac paving of the box `start`."""
+    import codac as cd  # late, because importing Codac leaves the FPU rounding upward
+
+    d = len(start)
+    x, x0 = cd.VectorVar(d), cd.IntervalVector(start.tolist())
+    C = np.triu(H) + np.triu(H, 1)  # C[i, j, k] multiplies v_j v_k, with v = [1, x]
+
+    def horner(c: list[list[float]]) -> Any:
+        e = c[0][0]
+        for j in range(1, d + 1):
+            e = e + x[j - 1] * sum((c[j][k] * x[k - 1] for k in range(j, d + 1)), c[0][j])
+        return e
+
+    # One forward-backward separator per quadric, with the centred form.
+    positive = cd.Interval(0, cd.oo)
+    seps = [cd.SepInverse(cd.AnalyticFunction([x], horner(c)), positive) for c in C.tolist()]
+    if route == "qinter":  # stock Codac; the first argument counts the sets that may fail
+        stock = cd.SepQInter(len(seps) - q, seps)
+        return lambda eps: cd.pave(x0, stock, eps)
+
+    pairs = [(j, k) for j in range(d + 1) for k in range(j, d + 1)]
+    M = cd.IntervalMatrix(cd.Matrix([[c[j][k] for j, k in pairs] for c in C.tolist()]))
+    one, empty = cd.Interval(1), cd.IntervalVector.empty(d)
+
+    class Filtered(cd.Sep):
+        """Bound all D_i by one interval matrix product, then contract the undecided ones."""
+
+        def separate(self, b: Any) -> Any:
+            # BoxPair(inner, outer): what `inner` drops is inside, what `outer` drops is outside.
+            v = [one] + [b[j] for j in range(d)]
+            D = M * cd.IntervalVector([cd.sqr(v[j]) if j == k else v[j] * v[k] for j, k in pairs])
+            maybe = np.asarray(D.ub()) > 0
+            if np.count_nonzero(maybe) < q:
+                return cd.BoxPair(b, empty)
+            sure = np.asarray(D.lb()) > 0
+            need = q - np.count_nonzero(sure)
+            if need <= 0:
+                return cd.BoxPair(empty, b)
+            undecided = np.flatnonzero(maybe & ~sure).tolist()
+            if len(undecided) > MAX_OPEN:
+                return cd.BoxPair(b, b)
+            parts = [seps[i].separate(b) for i in undecided]
+            if len(parts) == 1:
+                return parts[0]
+            inner = cd.qinter(need - 1, [p.inner for p in parts])
+            return cd.BoxPair(inner, cd.qinter(len(parts) - need, [p.outer for p in parts]))
+
+    filtered = Filtered(d)
+    return lambda eps: cd.pave(x0, filtered, eps)
+
+
+def codac_seconds(X: Array, y: Array, signs: Array, q: int, outer: Array, gap: float) -> float:
+    """The time of Codac's faster route to the gap. The points `outer` surround the region."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_tuned, X, y, signs, q, outer, gap).result()
+
+
+def _tuned(X: Array, y: Array, signs: Array, q: int, outer: Array, gap: float) -> float:
+    H, centre, T = quadrics(X, y, signs)
+    x = np.linalg.solve(T, (outer - centre).T)
+    start = 1.05 * np.stack([x.min(axis=1), x.max(axis=1)], axis=1)
+    eps = float(np.ptp(start, axis=1).max()) / 16
+    pavers = [make_paver(H, q, start, route) for route in ("filtered", "qinter")]
+    paver = min(pavers, key=lambda paver: _run(paver, eps)[0])
+    while (result := _run(paver, eps))[1] > gap:
+        eps *= min(max(gap / result[1], 0.5) ** 0.7, 0.92)
+    return min(result[0], _run(paver, eps)[0])
+
+
+def _run(paver: Callable[[float], Any], eps: float) -> tuple[float, float]:
+    start = time.perf_counter()
+    paving = paver(eps)
+    seconds = time.perf_counter() - start
+    inner, edge = (
+        sum(box.volume() for box in paving.boxes(kind) if not box.is_empty())
+        for kind in (paving.inner, paving.bound)
+    )
+    return seconds, edge / (inner + edge)
