@@ -23,7 +23,9 @@ class Lattice:
         self.slack = np.maximum(slack, RESOLUTION * radius.max())
         widths = radius[:, None] * 0.5 ** np.arange(45)
         order = np.argsort(-widths, axis=None, kind="stable")
-        order = order[(widths > 2.0 * self.slack[:, None]).ravel()[order]]
+        # Halving one side is of no use once another, far wider, cannot be halved.
+        finest = 2.0 * np.maximum(self.slack, self.slack.max() / 16.0)
+        order = order[(widths > finest[:, None]).ravel()[order]]
         self.axes = order // widths.shape[1]
         """The axis across which a box of each depth is split."""
         halvings = np.zeros((len(order) + 1, len(radius)), np.int32)

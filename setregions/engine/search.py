@@ -34,14 +34,16 @@ class Search:
         self.own_groups = len(comparisons.need) if own_groups is None else own_groups
         self.runs = [Leaves.root(lattice, comparisons)] if runs is None else runs
 
-    def refine(self, gap: float, budget: Budget, done: Callable[[], bool] | None = None) -> Status:
-        """Work until the gap is reached, `done` says so after a round, or the budget is spent."""
+    def refine(
+        self, gap: float, budget: Budget, give_up: Callable[[], bool] | None = None
+    ) -> Status:
+        """Work until the gap is reached, `give_up` says so after a round, or the budget is spent."""
         try:
             while True:
                 lower, upper = total_volume(self.runs)
-                if relative_gap(lower, upper) <= gap or (done is not None and done()):
+                if relative_gap(lower, upper) <= gap:
                     return "converged"
-                if self._is_stuck(upper - lower, gap * upper):
+                if self._is_stuck(upper - lower, gap * upper) or (give_up and give_up()):
                     return "precision"
                 stop = self._round(self._next_tolerance(gap, lower, upper, budget), budget)
                 if stop is not None:

@@ -19,6 +19,8 @@ from setregions.paving.pavable import Pavable
 
 # The window for a region that is not proven bounded, in units of its frame.
 _WINDOW = 4.0 * NEAR
+# Radii between this and its inverse keep the volumes of all boxes within the range of doubles.
+_WIDEST = 2.0**100
 
 
 class Domain(NamedTuple):
@@ -57,9 +59,12 @@ class Domain(NamedTuple):
         return _needs_window(self.extent, self.box)
 
     def limits(self) -> Floats:
-        """The user's box, with the hull of the root in place of missing limits."""
+        """The user's box, or the hull of the window within it."""
         hull = _hull(self.frame, self.lattice.radius)
-        return hull if self.box is None else np.where(np.isfinite(self.box), self.box, hull)
+        if self.box is None:
+            return hull
+        hull = hull.clip(self.box[:, :1], self.box[:, 1:])
+        return hull if self.windowed else np.where(np.isfinite(self.box), self.box, hull)
 
 
 def _needs_window(extent: Extent, box: Floats | None) -> bool:
@@ -106,7 +111,8 @@ def domain_for(
     frame = region.frame
     reach = np.full(len(region.names), radius)
     if _needs_window(extent, box):
-        reach[:] = 0.9 * _WINDOW
+        nearest = frame.origin if box is None else frame.origin.clip(*box.T)
+        reach = 0.9 * _WINDOW + 2.0 * np.abs(frame.to_frame(nearest))
     if on_axes:
         limits = _hull(frame, reach) if box is None else _trimmed(box, frame, reach, radius)
         frame, lattice = _along_axes(frame, limits)
@@ -120,7 +126,8 @@ def domain_for(
 def _lattice(frame: Frame, radius: Floats) -> Lattice:
     # Room for a vertex's own rounding, and for moving it onto a box that the root overhangs.
     lattice = Lattice(radius, 4.0 * frame.rounding(radius))
-    if not ((lattice.slack < 0.25 * radius).all() and np.isfinite(_hull(frame, radius)).all()):
+    in_range = radius.max() < _WIDEST and np.isfinite(_hull(frame, radius)).all()
+    if not (in_range and (lattice.slack < 0.25 * radius).all()):
         raise ValueError(
             "double precision cannot resolve this domain: the box is too narrow or too wide, or "
             "the regressors are too nearly dependent"
@@ -130,7 +137,8 @@ def _lattice(frame: Frame, radius: Floats) -> Lattice:
 
 def _covering(frame: Frame, reach: Floats) -> Lattice:
     """The least root that holds |z| ≤ reach with the slack to spare."""
-    reach = np.maximum(reach, 2.0**-20 * reach.max())
+    reach = np.fmin(reach, 2.0 * _WIDEST)  # too wide to accept, but finite
+    reach = np.maximum(reach, max(2.0**-20 * reach.max(), 2.0 / _WIDEST))
     reach = np.maximum(reach, 64.0 * frame.rounding(reach))
     lattice = _lattice(frame, powers_of_two_above(reach))
     if (reach * SAFETY + lattice.slack > lattice.radius).any():
@@ -144,8 +152,9 @@ def _along_axes(natural: Frame, limits: Floats) -> tuple[Frame, Lattice]:
     half = np.abs(limits.T - origin).max(axis=0)
     # This is at least twice the error of a vertex, and covers that of `half` too.
     half += Frame(origin, np.diag(half)).rounding_in_parameters(np.ones(len(half)))
-    radius = powers_of_two_above(half / np.abs(natural.matrix).sum(axis=1))
-    radius = np.maximum(radius, 2.0**-20 * radius.max())
+    units = half / np.abs(natural.matrix).sum(axis=1)
+    radius = powers_of_two_above(units.clip(1.0 / _WIDEST, _WIDEST))
+    radius = np.maximum(radius, max(2.0**-20 * radius.max(), 2.0 / _WIDEST))
     frame = Frame(origin, np.diag(half / radius))
     return frame, _lattice(frame, radius)
 

@@ -33,14 +33,14 @@ class Stopped(Exception):
         self.status = status
 
 
+def is_laborious(search: Search) -> bool:
+    """Has a search that should be quick grown large?"""
+    return sum(len(run.cells) for run in search.runs) > _PATIENCE * 3**search.lattice.dimension
+
+
 def settle(search: Search, budget: Budget, answered: Callable[[], bool]) -> None:
     """Refine until a question is answered, or is clearly too hard."""
-    most = _PATIENCE * 3**search.lattice.dimension
-
-    def done() -> bool:
-        return sum(len(run.cells) for run in search.runs) > most or answered()
-
-    status = search.refine(0.0, budget, done)
+    status = search.refine(0.0, budget, lambda: is_laborious(search) or answered())
     if status in ("time", "interrupted"):
         raise Stopped(status)
 

@@ -35,7 +35,7 @@ def outline(domain: Domain, tree: Tree, axes: list[int]) -> Outline:
     else:
         frame, pitch = domain.frame, power_of_two_above(domain.lattice.slack.max())
         inner, outer = tree.approximations()
-    # Only a region a few doubles wide can fail to give valid rings.
+    # Rings can stay invalid where the region is a few doubles wide, or products overflow in GEOS.
     inside = _mapped(inner, frame, pitch, outward=False) or shapely.Polygon()
     around = _mapped(outer, frame, pitch, outward=True)
     shapes = [
@@ -67,7 +67,7 @@ def intervals(domain: Domain, pieces: Pieces) -> Floats:
 def _mapped(pieces: Pieces, frame: Frame, pitch: float, outward: bool) -> shapely.Geometry | None:
     """The union in θ. Rounding can make two edges cross; a coarser pitch then parts them."""
     for coarser in 1.0, 16.0, 256.0, 4096.0:
-        with contextlib.suppress(ArithmeticError):
+        with contextlib.suppress(ArithmeticError, shapely.errors.GEOSException):
             shape = shapely.transform(union(pieces, coarser * pitch, outward), frame.to_parameters)
             if shape.is_valid:
                 return shape

@@ -22,7 +22,7 @@ from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
 from setregions.paving import storage
 from setregions.paving.domain import Domain, as_box, domain_for, find_domain
-from setregions.paving.extent import Extent, Stopped
+from setregions.paving.extent import Extent, Stopped, is_laborious
 from setregions.paving.pavable import Pavable
 from setregions.paving.progress import progress_bar
 from setregions.paving.summary import describe_paving
@@ -194,9 +194,10 @@ def pave(region: Pavable, gap: Any, box: Any, frame: Any, budget: Budget, progre
     limits = None if box is None else as_box(box, region.names)
     try:
         domain = find_domain(region, limits, frame == "axes", budget)
-    except Stopped as stop:
+    except (Stopped, KeyboardInterrupt) as stop:
+        status: Status = stop.status if isinstance(stop, Stopped) else "interrupted"
         domain = domain_for(region, limits, frame == "axes", "unknown", np.inf)
-        return Paving(region, domain, domain.search(region).runs, stop.status)
+        return Paving(region, domain, domain.search(region).runs, status)
     return _continue(region, domain, None, target, budget, progress)
 
 
@@ -211,8 +212,13 @@ def _continue(
 ) -> Paving:
     search = domain.search(region, runs)
     aim = max(gap - domain.overhang() - 1e-14, 0.0)  # mapping the volumes to θ widens them a little
+
+    def give_up() -> bool:
+        """Without noise a region need have no volume, and then its gap never closes."""
+        return total_volume(search.runs)[0] == 0.0 and is_laborious(search)
+
     with progress_bar(budget, gap, len(region.names)) if progress else contextlib.nullcontext():
-        status = search.refine(aim, budget)
+        status = search.refine(aim, budget, give_up if region.exact_fit else None)
     return Paving(region, domain, search.runs, status)
 
 

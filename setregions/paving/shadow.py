@@ -191,6 +191,8 @@ def _scan(points: Floats, hull: Ints, size: int, touching: bool, spans: Floats) 
     for i in range(size):
         low, high = min(low, points[hull[i], 1]), max(high, points[hull[i], 1])
     bottom, top = max(math.floor(low), 0), min(math.floor(high) + 1, len(spans) - 1)
+    if top < bottom:
+        return 0, 0
     for line in range(bottom, top + 1):
         spans[line, 0], spans[line, 1] = np.inf, -np.inf
     for i in range(size):

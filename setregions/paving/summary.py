@@ -69,7 +69,11 @@ def _reach(paving: "Paving") -> list[str]:
         f"{name} {low:.6g} to {high:.6g}"
         for name, (low, high) in zip(paving.names, paving.domain.tolist(), strict=True)
     )
-    place = f"the box ({limits})" if boxed else f"a window around the estimate (spanning {limits})"
+    place = (
+        f"the box ({limits})"
+        if boxed
+        else f"a window around the estimate, which lies within {limits}"
+    )
     claim = "No member lies in" if empty else "The limits and volume describe only its part in"
     return [f"Incomplete. {state} {claim} {place}."]
 
