@@ -37,7 +37,7 @@ class Search:
     def refine(
         self, gap: float, budget: Budget, give_up: Callable[[], bool] | None = None
     ) -> Status:
-        """Work until the gap is reached, `give_up` says so after a round, or the budget is spent."""
+        """Work until the gap is reached, the budget is spent, or `give_up` says so."""
         try:
             while True:
                 lower, upper = total_volume(self.runs)

@@ -33,6 +33,7 @@ class Region:
     """
 
     guarantee: str
+    if_empty = "the data reject the model"
 
     def __init__(
         self, model: LinearModel, confidence: float, drawn: Perturbations, fit: Fit, test: RankTest

@@ -28,6 +28,8 @@ class SPS(Region):
     tie_order : a permutation of 0…m − 1 of your own, which settles ties.
     """
 
+    if_empty = "too few samples are informative, and the ties went against it"
+
     @proof
     def __init__(
         self,

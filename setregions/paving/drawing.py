@@ -57,7 +57,7 @@ def _title(paving: "Paving") -> str:
     if paving.region.exact_fit:
         return f"{title}\nthe fit is exact"
     if paving.extent == "empty":
-        return f"{title}\nempty: the data reject the model"
+        return f"{title}\nempty: {paving.region.if_empty}"
     if paving.complete:
         return title
     place = "the searched window" if paving.windowed else "the given box"

@@ -16,6 +16,8 @@ class Pavable(Protocol):
     confidence: float
     guarantee: str
     exact_fit: bool
+    if_empty: str
+    """What it means if the set is empty."""
     frame: Frame
     """Coordinates in which the set is expected to be round, and a few units wide."""
 

@@ -56,7 +56,7 @@ def _reach(paving: "Paving") -> list[str]:
     empty, boxed = paving.volume[1] == 0.0, not paving.windowed
     if paving.extent == "empty":
         return (
-            [] if paving.region.exact_fit else ["The region is empty: the data reject the model."]
+            [] if paving.region.exact_fit else [f"The region is empty: {paving.region.if_empty}."]
         )
     if paving.complete:
         return ["The region is proven bounded: every member lies within these limits."]
@@ -66,7 +66,9 @@ def _reach(paving: "Paving") -> list[str]:
         "unknown": "The region could not be proven bounded.",
     }[paving.extent]
     limits = ", ".join(
-        f"{name} {low:.6g} to {high:.6g}"
+        "{} {} to {}".format(name, *_outward(low, high))
+        if paving.windowed
+        else f"{name} {low:.15g} to {high:.15g}"
         for name, (low, high) in zip(paving.names, paving.domain.tolist(), strict=True)
     )
     place = (
