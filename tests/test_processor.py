@@ -1,0 +1,72 @@
+"""Proofs survive a rounding mode that another library left behind, and leave it as it was."""
+
+import contextlib
+import ctypes
+import ctypes.util
+import platform
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import checks
+import numpy as np
+import pytest
+from cases import CATALOGUE, case, check_sound, pairs
+
+# Downward, upward and toward zero, as <fenv.h> spells them.
+MODES = {"x86_64": [0x400, 0x800, 0xC00], "aarch64": [0x800000, 0x400000, 0xC00000]}
+KNOWN = sys.platform == "linux" and platform.machine() in MODES
+pytestmark = [
+    pytest.mark.skipif(not KNOWN, reason="the rounding modes of this platform are not listed"),
+    pytest.mark.parametrize("mode", MODES.get(platform.machine(), [])),
+]
+LIBM = ctypes.CDLL(ctypes.util.find_library("m")) if KNOWN else None
+
+
+@contextlib.contextmanager
+def rounding(mode):
+    before = LIBM.fegetround()
+    assert LIBM.fesetround(mode) == 0
+    try:
+        yield
+        assert LIBM.fegetround() == mode
+    finally:
+        LIBM.fesetround(before)
+
+
+@pytest.mark.parametrize("name", ["18 orders apart", "calendar year"])
+def test_results_do_not_depend_on_the_mode(name, mode):
+    usual = case(name).region
+    points = np.concatenate(pairs(name))
+    with rounding(mode):
+        region = type(usual)(usual.model, usual.confidence, m=usual.m, rng=usual.seed)
+        ranks = region.rank(points)
+        paving = region.pave(1e-5)
+        bounds, verdicts, outline = paving.bounds, paving.classify(points), paving.outline()
+    expected = usual.pave(1e-5)
+    checks.check_same(paving, expected)
+    assert np.array_equal(ranks, usual.rank(points))
+    assert np.array_equal(bounds, expected.bounds)
+    assert np.array_equal(verdicts, expected.classify(points))
+    assert outline == expected.outline()
+
+
+def test_a_model_built_in_another_mode(mode):
+    with rounding(mode):
+        region, exact = CATALOGUE["calendar year"]()
+        paving = region.pave(1e-5)
+    assert paving.gap <= 1e-5
+    checks.check_sound(paving, exact.contains)
+
+
+def test_worker_threads_in_another_mode(mode):
+    region = case("fir").region
+    with ThreadPoolExecutor(1, initializer=LIBM.fesetround, initargs=[mode]) as pool:
+        paving = region.pave(1e-5, executor=pool)
+        assert pool.submit(LIBM.fegetround).result() == mode
+    checks.check_same(paving, region.pave(1e-5))
+    check_sound(paving, "fir")
+
+
+def test_the_mode_is_restored_after_an_error(mode):
+    with rounding(mode), pytest.raises(ValueError, match="gap must"):
+        case("fir").region.pave(-1)
