@@ -1,0 +1,108 @@
+"""Outlines and projections, and the union that they are built with."""
+
+import itertools
+
+import checks
+import numpy as np
+import pytest
+import shapely
+from cases import case, pairs, paved
+
+from setregions.engine.tree import Pieces
+from setregions.paving.boundary import union
+
+
+@pytest.mark.parametrize("gap", [0.9, 0.1, 1e-3, 1e-6])
+def test_outlines_are_nested_at_every_gap(gap):
+    paving = case("fir").region.pave(gap)
+    inner, outer = paving.outline()
+    assert inner.is_valid and outer.is_valid
+    assert inner.is_empty or paved("fir").outline().outer.covers(inner)
+    assert outer.covers(paved("fir").outline().inner)
+    checks.check_areas(paving)
+
+
+def test_axes_by_name_and_in_either_order():
+    paving = paved("fir")
+    for shape, swapped in zip(paving.outline(), paving.outline(("b2", "b1")), strict=True):
+        assert swapped.is_valid and shapely.transform(swapped, np.fliplr).equals(shape)
+
+
+@pytest.mark.parametrize("frame", [None, "axes"])
+def test_outlines_stay_in_the_box(frame):
+    region = case("fir").region
+    box = region.estimate[:, None] + [0, 1]
+    paving = region.pave(1e-4, box=box, frame=frame)
+    assert all(shapely.box(*box.T.ravel()).covers(shape) for shape in paving.outline())
+    checks.check_areas(paving)
+
+
+@pytest.mark.parametrize(
+    ("name", "axes"), [*(("d=3", x) for x in itertools.permutations(range(3), 2)), ("d=4", (3, 1))]
+)
+def test_the_outer_projection_covers_members(name, axes):
+    paving, members = paved(name), pairs(name)[0]
+    inner, outer = paving.outline(axes)
+    assert inner.is_valid and outer.is_valid and outer.covers(inner)
+    assert shapely.intersects_xy(outer, members[:, axes]).all()
+    assert inner.area > 0.3 * outer.area
+
+
+@pytest.mark.parametrize("hidden", range(3))
+def test_a_member_lies_behind_each_inner_vertex_and_none_behind_an_outer_one(hidden):
+    paving, (region, exact) = paved("d=3"), case("d=3")
+    axes = [j for j in range(3) if j != hidden]
+    fibre = np.empty((2000, 3))
+    fibre[:, hidden] = np.linspace(*paving.bounds[hidden], len(fibre))
+    for shape, is_inner in zip(paving.outline(axes), (True, False), strict=True):
+        for vertex in checks.sample(shapely.get_coordinates(shape), 20):
+            fibre[:, axes] = vertex
+            assert exact.contains(fibre[region.rank(fibre).argmin()]) == is_inner, vertex.tolist()
+
+
+@pytest.mark.parametrize("axes", [(0, 0), (0, 2), (0,), (0, 1, 1), ("b1", "c"), 1])
+def test_bad_axes_are_refused(axes):
+    with pytest.raises(ValueError, match="two different parameters"):
+        paved("fir").outline(axes)
+
+
+def joined(low, size):
+    half = np.broadcast_to(size, np.shape(low)) / 2
+    shape = union(Pieces(low + half, half, 0 * half, np.ones(len(half))), 2.0**-30, outward=True)
+    assert shape.is_valid
+    return shape
+
+
+def test_a_ring_keeps_its_hole():
+    ring = joined([x for x in itertools.product(range(3), repeat=2) if x != (1, 1)], 1)
+    assert (ring.geom_type, ring.area, len(ring.interiors)) == ("Polygon", 8, 1)
+
+
+def test_squares_that_share_a_corner_stay_apart():
+    shape = joined([[0, 0], [1, 1]], 1)
+    assert (shape.geom_type, shape.area) == ("MultiPolygon", 2)
+
+
+def test_vertices_need_not_match():
+    shape = joined([[0, 0], [2, 0], [2, 1]], [[2], [1], [1]])
+    assert shape.geom_type == "Polygon" and shape.equals(shapely.box(0, 0, 3, 2))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_squares_join_as_in_shapely(seed):
+    low = np.argwhere(np.random.default_rng(seed).random((12, 12)) < 0.6)
+    assert joined(low, 1).equals(shapely.union_all(shapely.box(*low.T, *(low + 1).T)))
+
+
+def test_a_hundred_thousand_squares():
+    low = np.argwhere(np.random.default_rng(0).random((320, 320)) < 0.99)
+    assert joined(low, 1).area == len(low) > 100_000
+
+
+@pytest.mark.parametrize("name", ["fir", "calendar year"])
+def test_neighbouring_boxes_leave_no_cracks(name):
+    """Only specks in the undetermined band may stand apart from the main piece."""
+    inner, outer = paved(name).outline()
+    main = max(shapely.get_parts(outer), key=shapely.area)
+    assert main.covers(inner)
+    assert outer.area - main.area < 0.1 * (outer.area - inner.area)
