@@ -205,6 +205,16 @@ def test_a_region_a_few_doubles_wide():
     checks.check_points(paving, exact.contains, np.add([0.7, 0.3], steps))
 
 
+@pytest.mark.parametrize("frame", [None, "axes"])
+@pytest.mark.parametrize("d", [1, 2])
+def test_sound_where_doubles_are_as_coarse_as_the_boxes(d, frame):
+    X, y = random_data(d)
+    region, exact = regression(X, y + X @ np.full(d, 1e11))
+    paving = region.pave(1e-9, frame=frame, memory_limit=1e7)
+    assert paving.status == "precision"
+    checks.check_sound(paving, exact.contains)
+
+
 def test_a_gap_out_of_reach_ends_for_precision():
     paving = case("d=1").region.pave(1e-300)
     assert paving.status == "precision" and paving.gap < 1e-10
