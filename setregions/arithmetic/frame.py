@@ -12,25 +12,28 @@ from setregions.arithmetic.rounding import EPS, SAFETY, gamma
 
 
 @kernel
-def _back_substitute(matrix: Floats, rows: Floats) -> None:
+def _substitute(matrix: Floats, rows: Floats) -> None:
     d = len(matrix)
     for k in range(len(rows)):
-        for j in range(d - 1, -1, -1):
+        for j in range(d):
             rest = rows[k, j]
-            for i in range(j + 1, d):
+            for i in range(j):
                 rest -= matrix[j, i] * rows[k, i]
             rows[k, j] = rest / matrix[j, j]
 
 
-def solve_upper(matrix: Floats, rows: Floats) -> Floats:
-    """Solve matrix·x = b for each row b of `rows`; `matrix` is upper triangular."""
+def solve_lower(matrix: Floats, rows: Floats) -> Floats:
+    """Solve matrix·x = b for each row b of `rows`; `matrix` is lower triangular."""
     solution = np.array(rows, order="C", ndmin=2)
-    _back_substitute(writable(matrix), solution)
+    _substitute(writable(matrix), solution)
     return solution.reshape(rows.shape)
 
 
 class Frame(NamedTuple):
-    """θ = origin + matrix·z, exactly. The matrix is upper triangular, with a positive diagonal."""
+    """θ = origin + matrix·z, exactly. The matrix is lower triangular, with a positive diagonal.
+
+    So the first parameters, which are a model's poles, depend on the first coordinates only.
+    """
 
     origin: Floats
     matrix: Floats
@@ -41,7 +44,7 @@ class Frame(NamedTuple):
 
     def to_frame(self, theta: Floats) -> Floats:
         """Map rows of θ to z, to within `rounding`."""
-        return solve_upper(self.matrix, theta - self.origin)
+        return solve_lower(self.matrix, theta - self.origin)
 
     def reach(self, spread: Floats) -> Floats:
         """Bound |z| over all θ within `spread` of the origin.
@@ -51,12 +54,12 @@ class Frame(NamedTuple):
         """
         comparison = -np.abs(self.matrix)
         comparison.flat[:: len(comparison) + 1] *= -1.0
-        return solve_upper(comparison, spread) * SAFETY
+        return solve_lower(comparison, spread) * SAFETY
 
     def rounding_in_parameters(self, size: Floats) -> Floats:
         """Bound how far either map moves a point with |z| ≤ `size`, in units of θ.
 
-        Each θ_j is a sum of d + 1 terms. Back substitution is exact for a matrix within d roundings
+        Each θ_j is a sum of d + 1 terms. Substitution is exact for a matrix within d roundings
         of this one (Higham, theorem 8.5), after one rounded subtraction.
         """
         d = len(self.origin)

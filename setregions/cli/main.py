@@ -9,6 +9,7 @@ import click
 
 import setregions
 
+_METHODS = ["sps", "spcr", "lscr", "ivsps"]
 _FILE = click.Path(path_type=Path)
 
 _DATA = [
@@ -16,15 +17,27 @@ _DATA = [
     click.option("--y", required=True, metavar="COL", help="The output column."),
     click.option("--x", multiple=True, metavar="COL", help="A regressor column; repeat for more."),
     click.option("--u", multiple=True, metavar="COL", help="An input column; repeat for more."),
+    click.option("--na", type=int, help="Lagged outputs, for an ARX model.  [default: 0]"),
     click.option("--nb", type=int, multiple=True, help="Coefficients of each input.  [default: 1]"),
     click.option("--nk", type=int, multiple=True, help="Delay of each input.  [default: 1]"),
     click.option("--no-offset", is_flag=True, help="Leave out the constant term."),
 ]
 _TEST = [
-    click.option("--method", type=click.Choice(["sps"], case_sensitive=False), default="sps"),
+    click.option("--method", type=click.Choice(_METHODS, case_sensitive=False), default="sps"),
     click.option("--confidence", type=float, default=0.95, help="The level, between 0 and 1."),
     click.option("--m", type=int, help="The number of sums.  [default: from 100]"),
     click.option("--seed", type=int, help="Seed of the random signs.  [default: a fresh one]"),
+]
+_VARIANTS = [
+    click.option("--block", type=int, help="sps: one sign for each run of this many samples."),
+    click.option("--ridge", type=float, help="sps: the weight of a ridge penalty."),
+    click.option(
+        "--perturb", type=click.Choice(["noise", "input"]), help="sps: whose signs to flip."
+    ),
+    click.option("--k", type=int, help="spcr, lscr: error correlations, from lag 1."),
+    click.option("--l", type=int, help="spcr, lscr: input correlations, from lag 0."),
+    click.option("--higher-order", multiple=True, help='spcr, lscr: such as "v[t-1]*u[t]".'),
+    click.option("--instrument", multiple=True, metavar="COL", help="ivsps: an instrument column."),
 ]
 _SEARCH = [
     click.option(
@@ -37,6 +50,9 @@ _SEARCH = [
     click.option("--gap", type=float, help="Share of the volume that may stay undetermined."),
     click.option("--time-limit", type=float, metavar="SECONDS", help="Stop early, still valid."),
     click.option("--memory-limit", type=float, metavar="MB", help="The same, for memory."),
+    click.option(
+        "--patience", type=float, default=1.0, help="Scale the work on proving it bounded."
+    ),
 ]
 _OUTPUT = [
     click.option("--plot", type=_FILE, help="Write a figure: .png, .pdf or .svg."),
@@ -71,7 +87,7 @@ def demo(**output: Any) -> None:
 
 
 @commands.command()
-@_with(_DATA, _TEST, _SEARCH, _OUTPUT)
+@_with(_DATA, _TEST, _VARIANTS, _SEARCH, _OUTPUT)
 def pave(file: Path, plot: Path | None, save: Path | None, as_json: bool, **options: Any) -> None:
     """Certify the region of a model fitted to FILE.
 
@@ -82,7 +98,7 @@ def pave(file: Path, plot: Path | None, save: Path | None, as_json: bool, **opti
     from setregions.cli.request import Request
 
     output = Output(plot, save, as_json, source=file)
-    output.deliver(Request(file, **options).pave())
+    output.deliver(Request.from_options(file, options).pave())
 
 
 def main() -> None:

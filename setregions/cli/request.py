@@ -1,17 +1,29 @@
 """From options to a model, a region and a paving."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
 from setregions.files.table import Table, read_table
+from setregions.methods.ivsps import IVSPS
+from setregions.methods.lscr import LSCR
 from setregions.methods.region import Region
+from setregions.methods.spcr import SPCR
 from setregions.methods.sps import SPS
-from setregions.models.dynamic import FIR
+from setregions.models.dynamic import ARX, FIR
 from setregions.models.linear import LinearModel, LinearRegression
 from setregions.paving.result import Paving
+
+# For each method, the argument behind each of its own options.
+_METHODS: dict[str, tuple[Any, dict[str, str]]] = {
+    "sps": (SPS, {"block": "block", "ridge": "ridge", "perturb": "perturb"}),
+    "spcr": (SPCR, {"k": "k", "l": "l", "higher_order": "higher_order"}),
+    "lscr": (LSCR, {"k": "lags", "l": "input_lags", "higher_order": "higher_order"}),
+    "ivsps": (IVSPS, {"instrument": "instruments"}),
+}
 
 
 @dataclass
@@ -22,6 +34,7 @@ class Request:
     y: str
     x: tuple[str, ...]
     u: tuple[str, ...]
+    na: int | None
     nb: tuple[int, ...]
     nk: tuple[int, ...]
     no_offset: bool
@@ -33,42 +46,71 @@ class Request:
     gap: float | None
     time_limit: float | None
     memory_limit: float | None
+    patience: float
+    variants: dict[str, Any]
+    """The options of single methods that were given."""
+
+    @classmethod
+    def from_options(cls, file: Path, options: dict[str, Any]) -> "Request":
+        common = {field.name: options.pop(field.name) for field in fields(cls)[1:-1]}
+        return cls(
+            file, **common, variants={k: x for k, x in options.items() if x not in (None, ())}
+        )
 
     def pave(self) -> Paving:
-        region = self._region(self._model(read_table(self.file)))
+        region = self._region(read_table(self.file))
         return region.pave(
             self.gap,
             box=self._limits(region.names),
             time_limit=self.time_limit,
             memory_limit=None if self.memory_limit is None else 1e6 * self.memory_limit,
             progress=True,
+            patience=self.patience,
         )
 
-    def _region(self, model: LinearModel) -> Region:
-        return SPS(model, self.confidence, m=self.m, rng=self.seed)
+    def _region(self, table: Table) -> Region:
+        method, own = _METHODS[self.method]
+        for name in self.variants.keys() - own.keys():
+            raise ValueError(f"--{name.replace('_', '-')} does not go with --method {self.method}")
+        arguments = {own[name]: value for name, value in self.variants.items()}
+        if "instruments" in arguments:
+            columns, _ = self._columns(table, arguments["instruments"], not self.no_offset)
+            arguments["instruments"] = columns
+        return method(self._model(table), self.confidence, m=self.m, rng=self.seed, **arguments)
 
     def _model(self, table: Table) -> LinearModel:
-        if bool(self.x) == bool(self.u):
-            raise ValueError(
-                "give either --x columns, for a regression, or --u columns, for inputs"
-            )
-        chosen = [table.find(column) for column in self.x or self.u]
+        y, offset = table[self.y], not self.no_offset
+        if self.x:
+            if self.u or self.nb or self.nk or self.na:
+                raise ValueError(
+                    "--x makes a regression; give inputs as --u to use --na, --nb or --nk"
+                )
+            X, names = self._columns(table, self.x, offset)
+            return LinearRegression(X, y, names)
+        if not self.u:
+            if not self.na or any(self.nb):
+                raise ValueError(
+                    "give --x for a regression, --u for inputs, or --na for a time series"
+                )
+            return ARX(None, y, self.na, offset=offset)
+        u, names = self._columns(table, self.u, False)
+        nb, nk = (orders if len(orders) > 1 else (*orders, 1)[0] for orders in (self.nb, self.nk))
+        if self.na:
+            return ARX(u, y, self.na, nb, nk, offset, inputs=names)
+        return FIR(u, y, nb, nk, offset, inputs=names)
+
+    def _columns(
+        self, table: Table, given: tuple[str, ...], ones: bool
+    ) -> tuple[Floats, list[str]]:
+        chosen = [table.find(column) for column in given]
         for index in chosen:
             if [table.find(self.y), *chosen].count(index) > 1:
                 raise ValueError(f"the column {table.names[index]!r} is given more than once")
-        y, names = table[self.y], [table.names[index] for index in chosen]
-        columns = [table[index + 1] for index in chosen]
-        if self.u:
-            nb, nk = (
-                orders if len(orders) > 1 else (*orders, 1)[0] for orders in (self.nb, self.nk)
-            )
-            return FIR(np.column_stack(columns), y, nb, nk, not self.no_offset, inputs=names)
-        if self.nb or self.nk:
-            raise ValueError("--nb and --nk describe inputs, so they go with --u, not with --x")
-        if not self.no_offset:
-            columns.append(np.ones(len(y)))
+        columns, names = [table[j + 1] for j in chosen], [table.names[j] for j in chosen]
+        if ones:
+            columns.append(np.ones(len(columns[0])))
             names.append("(offset)" if "offset" in names else "offset")
-        return LinearRegression(np.column_stack(columns), y, names)
+        return np.column_stack(columns), names
 
     def _limits(self, names: list[str]) -> Floats | None:
         if not self.box:

@@ -4,19 +4,26 @@ from typing import Protocol
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.frame import Frame
+from setregions.engine.comparisons import Fitter
 
 
 class Differences(Protocol):
     """The functions D_i = Z_i − Z_0 for i = 1…m − 1, numbered from 0."""
 
-    def rows(self, frame: Frame, chart: Floats | None = None) -> Floats:
-        """Enclose each function, up to a positive factor, in the coordinates z of `frame`.
+    is_quadratic: bool
+    projective: bool
+    """Whether their signs depend only on the direction of (1, θ), so that charts apply."""
+    horizon: float
+    """How far out, in units of the region's frame, they start to look as at infinity."""
+
+    def enclose(self, frame: Frame, chart: Floats | None = None) -> tuple[Floats, Fitter | None]:
+        """Rows in the coordinates z of `frame`, each up to a positive factor, and who refits them.
 
         With a `chart`, the coordinates are w instead, where chart·(1, w) is a multiple of (1, z).
         """
 
-    def radii(self) -> Floats:
-        """For each function, a length of z in its own frame beyond which it is negative."""
+    def radii(self, frame: Frame) -> Floats:
+        """For each function, a length of z beyond which it is negative, or else infinity."""
 
     def vanishing(self) -> Ints:
         """Functions that are proven to be zero everywhere."""

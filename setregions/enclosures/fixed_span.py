@@ -1,6 +1,7 @@
-"""Z_i = ‖projection of s_i∘ε(θ) on a fixed span‖², for residuals that are affine in θ."""
+"""Z_i = ‖projection of s_i∘ε(θ) on a span that does not depend on θ‖², with ε affine in θ."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 from flint import fmpq_mat, fmpz_mat
@@ -8,79 +9,130 @@ from flint import fmpq_mat, fmpz_mat
 from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.frame import Frame
-from setregions.arithmetic.products import signed_products
+from setregions.arithmetic.products import Columns, signed_products
 from setregions.arithmetic.rounding import SAFETY, TINY, column_norms_up, gamma
 from setregions.enclosures.quadrics import Quadrics
 from setregions.enclosures.whitening import Basis, Fit, residual_map
 
 
-class FixedSpan:
-    """The `Differences` of SPS with exogenous regressors."""
+class _QuadricDifferences:
+    """`Differences` that are quadrics. `data` takes (1, θ) to the residuals."""
 
-    def __init__(self, signs: Ints, span: Floats, basis: Basis, data: Floats, fit: Fit) -> None:
-        """`basis` whitens the columns of `span`, and `data` takes (1, θ) to the residuals."""
-        self._signs, self._span, self._basis, self._data, self._fit = signs, span, basis, data, fit
+    is_quadratic, projective, horizon = True, True, 0.0
+
+    def __init__(self, data: Floats, fit: Fit) -> None:
+        self._data, self._fit = data, fit
         self._own = self._quadrics(fit.frame)
 
+    def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:
+        """The form of each Z_i, and its noise."""
+        raise NotImplementedError
+
+    def _exact_square(self, row: int, x: fmpz_mat | int) -> fmpq_mat:
+        """xᵀ·(the form of Z_row in (1, θ))·x, up to a positive factor that all rows share."""
+        raise NotImplementedError
+
     def _quadrics(self, frame: Frame, chart: Floats | None = None) -> Quadrics:
-        basis = self._basis
         residuals = residual_map(self._data, frame, self._fit.unit)
-        if chart is not None:
-            residuals = residuals.times(chart)
-        sums, errors = signed_products(self._signs, basis.columns, residuals)
-        squares = sums.transpose(0, 2, 1) @ (basis.inverse_gram @ sums)
-        # Per unit of ‖x‖₁, the vector sums·x is at most `size` long and off by at most `off`.
-        size = column_norms_up(sums).max(axis=1)
-        off = float(column_norms_up(errors).max())
-        # `whiten` proved the norms of (AᵀA)⁻¹ and |inverse_gram| to be under 1.1.
-        products = 1.1 * gamma(2 * len(basis.inverse_gram) + 2)
-        noise = 1.1 * off * (2.0 * size + off) + (basis.error + products) * size**2
+        squares, noise = self._squares(residuals if chart is None else residuals.times(chart))
         return Quadrics(squares[1:] - squares[0], (noise[1:] + noise[0] + TINY) * SAFETY)
 
-    def rows(self, frame: Frame, chart: Floats | None = None) -> Floats:
+    def _in(self, frame: Frame, chart: Floats | None = None) -> Quadrics:
         own = frame is self._fit.frame and chart is None
-        return (self._own if own else self._quadrics(frame, chart)).rows()
+        return self._own if own else self._quadrics(frame, chart)
 
-    def radii(self) -> Floats:
-        return self._own.radii()
+    def enclose(self, frame: Frame, chart: Floats | None = None) -> tuple[Floats, None]:
+        return self._in(frame, chart).rows(), None
+
+    def radii(self, frame: Frame) -> Floats:
+        return self._in(frame).radii()
 
     def vanishing(self) -> Ints:
         suspects = self._own.may_vanish()
-        return suspects[[self._exact.vanishes(i) for i in suspects.tolist()]]
+        same = [self._exact_square(i + 1, 1) == self._exact_square(0, 1) for i in suspects.tolist()]
+        return suspects[same]
 
     def signs_at(self, points: Floats) -> Ints:
         return self._own.signs_at(self._fit.frame, points)
 
     def exact_signs_at(self, point: Floats, chosen: Ints) -> list[int]:
-        return self._exact.signs_at(point, chosen)
+        x = exact.matrix(exact.scaled_integers(np.append(1.0, point))[:, None])
+        reference, *others = (self._exact_square(i + 1, x)[0, 0] for i in [-1, *chosen.tolist()])
+        return [exact.sign(other - reference) for other in others]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: x for name, x in vars(self).items() if name != "_rational"}  # FLINT's own
+
+
+class FixedSpan(_QuadricDifferences):
+    """One span, and the residuals perturbed by each row of signs."""
+
+    def __init__(self, signs: Ints, span: Floats, basis: Basis, data: Floats, fit: Fit) -> None:
+        """`basis` whitens the columns of `span`."""
+        self._signs, self._span, self._basis = signs, span, basis
+        super().__init__(data, fit)
+
+    def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:
+        return _squares(self._signs, self._basis, residuals)
 
     @functools.cached_property
-    def _exact(self) -> "_Rational":
-        return _Rational(self._signs, self._span, self._data)
+    def _rational(self) -> "_Rational":
+        return _Rational(self._span, self._data)
+
+    def _exact_square(self, row: int, x: fmpz_mat | int) -> fmpq_mat:
+        return self._rational.square(x, row, self._signs[row])
+
+
+class PerturbedSpans(_QuadricDifferences):
+    """A span for each row, and the residuals as they are."""
+
+    def __init__(
+        self, m: int, span_of: Callable[[int], tuple[Floats, Basis]], data: Floats, fit: Fit
+    ) -> None:
+        """`span_of` gives a row's independent columns and their basis, on demand."""
+        self._m, self._span_of = m, span_of
+        super().__init__(data, fit)
+
+    def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:
+        ones = np.ones((1, len(self._data)), np.int8)
+        parts = [_squares(ones, self._span_of(row)[1], residuals) for row in range(self._m)]
+        squares, noise = map(np.concatenate, zip(*parts, strict=True))
+        return squares, noise
+
+    @functools.cached_property
+    def _rational(self) -> dict[int, fmpq_mat]:
+        return {}
+
+    def _exact_square(self, row: int, x: fmpz_mat | int) -> fmpq_mat:
+        if row not in self._rational:
+            self._rational[row] = _Rational(self._span_of(row)[0], self._data).square(1)
+        form = self._rational[row]
+        return form if isinstance(x, int) else x.transpose() * form * x
+
+
+def _squares(signs: Ints, basis: Basis, residuals: Columns) -> tuple[Floats, Floats]:
+    sums, errors = signed_products(signs, basis.columns, residuals)
+    squares = sums.transpose(0, 2, 1) @ (basis.inverse_gram @ sums)
+    # Per unit of ‖x‖₁, the vector sums·x is at most `size` long and off by at most `off`.
+    size = column_norms_up(sums).max(axis=1)
+    off = float(column_norms_up(errors).max())
+    # `whiten` proved the norms of (AᵀA)⁻¹ and |inverse_gram| to be under 1.1.
+    products = 1.1 * gamma(2 * len(basis.inverse_gram) + 2)
+    return squares, 1.1 * off * (2.0 * size + off) + (basis.error + products) * size**2
 
 
 class _Rational:
-    """The same functions in rational arithmetic, up to a positive factor."""
+    """Projections on independent columns, in rational arithmetic."""
 
-    def __init__(self, signs: Ints, span: Floats, data: Floats) -> None:
-        self._signs = signs
+    def __init__(self, span: Floats, data: Floats) -> None:
         self._span, self._data = exact.scaled_integers(span), exact.scaled_integers(data)
         columns = exact.matrix(self._span)
         self._inverse_gram = (columns.transpose() * columns).inv()
         self._sums = {0: columns.transpose() * exact.matrix(self._data)}
 
-    def signs_at(self, point: Floats, chosen: Ints) -> list[int]:
-        x = exact.matrix(exact.scaled_integers(np.append(1.0, point))[:, None])
-        reference = self._square(0, x)[0, 0]
-        return [exact.sign(self._square(i + 1, x)[0, 0] - reference) for i in chosen.tolist()]
-
-    def vanishes(self, i: int) -> bool:
-        return bool(self._square(i + 1, 1) == self._square(0, 1))
-
-    def _square(self, row: int, x: fmpz_mat | int) -> fmpq_mat:
-        if row not in self._sums:
-            flipped = self._signs[row] < 0
-            part = exact.matrix(self._span[flipped].T) * exact.matrix(self._data[flipped])
+    def square(self, x: fmpz_mat | int, row: int = 0, signs: Ints | None = None) -> fmpq_mat:
+        if signs is not None and row not in self._sums:
+            part = exact.matrix(self._span[signs < 0].T) * exact.matrix(self._data[signs < 0])
             self._sums[row] = self._sums[0] - 2 * part
         sums = self._sums[row] * x
         return sums.transpose() * (self._inverse_gram * sums)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats
-from setregions.arithmetic.frame import Frame, solve_upper
+from setregions.arithmetic.frame import Frame, solve_lower
 from setregions.arithmetic.products import Columns, accurate_product, signed_products
 from setregions.arithmetic.rounding import (
     EPS,
@@ -32,11 +33,12 @@ class Basis(NamedTuple):
 
 def whiten(matrix: Floats, names: Sequence[str], noun: str = "regressors") -> Basis:
     """Find a basis, and with it prove that the columns are independent."""
+    if len(matrix) < matrix.shape[1]:
+        raise ValueError(f"too few samples: {len(matrix)}, for {matrix.shape[1]} {noun}")
     identity = np.eye(matrix.shape[1])
     scales = powers_of_two_above(np.abs(matrix).max(axis=0))
-    triangle = np.asarray(np.linalg.qr(matrix / scales, mode="r"))
-    triangle *= np.copysign(1.0, triangle.diagonal())[:, None]
-    whitener = solve_upper(triangle, identity).T / scales[:, None]
+    triangle = _triangle(matrix / scales)
+    whitener = solve_lower(triangle, identity).T / scales[:, None]
     columns = accurate_product(matrix, whitener)
     grams, errors = signed_products(np.ones((1, len(matrix)), np.int8), columns, columns)
     # With AᵀA = I + E: (I + E)⁻¹ = I − E + E²(I + E)⁻¹. Sums of absolute entries bound the norms.
@@ -46,6 +48,19 @@ def whiten(matrix: Floats, names: Sequence[str], noun: str = "regressors") -> Ba
         raise ValueError(_dependence(triangle, names, noun))
     error = (blur + skew * skew / (1.0 - skew)) * SAFETY
     return Basis(whitener, columns, 2.0 * identity - grams[0], error)
+
+
+def independent(matrix: Floats, names: Sequence[str], noun: str) -> tuple[Floats, Basis]:
+    """Drop the columns that the others span exactly, and whiten the rest."""
+    try:
+        return matrix, whiten(matrix, names, noun)
+    except ValueError:
+        columns = exact.matrix(exact.scaled_integers(matrix))
+        reduced, _, rank = (columns.transpose() * columns).rref()
+        if rank in (0, matrix.shape[1]):
+            raise
+    kept = [next(j for j, entry in enumerate(row) if entry) for row in reduced.tolist()[:rank]]
+    return matrix[:, kept], whiten(matrix[:, kept], [names[j] for j in kept], noun)
 
 
 def _dependence(triangle: Floats, names: Sequence[str], noun: str) -> str:
@@ -65,7 +80,7 @@ def _dependence(triangle: Floats, names: Sequence[str], noun: str) -> str:
 
 
 class Fit(NamedTuple):
-    """A least-squares fit, with the frame in which its region is nearly a ball of radius √d."""
+    """A least-squares fit, with the frame in which its region is nearly a ball a few units wide."""
 
     frame: Frame
     unit: float
@@ -89,13 +104,31 @@ def least_squares(data: Floats, basis: Basis) -> Fit:
         residuals = accurate_product(data, point).value
     noise = _root_mean_square(residuals) * math.sqrt(n / max(n - d, 1))
     rounding = gamma(d + 1) * _root_mean_square(np.abs(data) @ np.abs(point))
-    unit = power_of_two_above(max(noise, 2.0**10 * math.sqrt(n) * rounding) / math.sqrt(2.0))
-    frame = Frame(point[1:, 0], basis.whitener * unit)
+    scale = 0.75 * max(noise, 2.0**10 * math.sqrt(n) * rounding) or 1.0
+    frame, unit = Frame(point[1:, 0], basis.whitener * scale), power_of_two_above(scale)
     if not (np.abs(frame.homogeneous()).max() < 1e280 and frame.matrix.diagonal().min() > 1e-280):
         raise ValueError(
             "the parameters are too small or too large for double precision; change units"
         )
     return Fit(frame, unit, noise <= 4.0 * rounding)
+
+
+def instrumental(data: Floats, fit: Fit, instruments: Basis) -> Fit:
+    """Move a fit to where the residuals' projection on the instruments is least; a proposal too."""
+    n, d = len(data), len(fit.frame.origin)
+    residuals = residual_map(data, fit.frame, fit.unit).value
+    sums, step = instruments.columns.value.T @ residuals, np.linalg.norm(residuals[:, 1])
+    centre = np.linalg.lstsq(sums[:, 1:], -sums[:, 0])[0]
+    # Weak instruments stretch the region; the added rows keep the frame finite.
+    triangle = _triangle(np.concatenate([sums[:, 1:] / step, np.eye(d) / math.sqrt(n)]))
+    matrix = fit.frame.matrix @ solve_lower(triangle, np.eye(d)).T
+    return fit._replace(frame=Frame(fit.frame.to_parameters(centre.astype(float)), matrix))
+
+
+def _triangle(matrix: Floats) -> Floats:
+    """The L of a QL factorisation, with a non-negative diagonal."""
+    triangle = np.asarray(np.linalg.qr(matrix[:, ::-1], mode="r"))[::-1, ::-1]
+    return triangle * np.copysign(1.0, triangle.diagonal())[:, None]
 
 
 def _root_mean_square(column: Floats) -> float:

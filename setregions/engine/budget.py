@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import TypeVar
 
 from setregions.arithmetic.compiled import working_clock
+from setregions.arithmetic.inputs import as_positive
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -25,6 +26,8 @@ class Budget:
     memory_limit: float | None = None
     workers: int | None = None
     executor: Executor | None = None
+    patience: float = 1.0
+    """Scales the work that may go into a side question, such as whether a set is bounded."""
     progress: Callable[[float], None] | None = None
     """Called after each job with the gap so far."""
     _started: float = field(default_factory=working_clock)
@@ -34,6 +37,7 @@ class Budget:
             limit = getattr(self, name)
             if limit is not None and not (isinstance(limit, Real) and float(limit) >= 0):
                 raise ValueError(f"{name} must be a number of {unit}, not {limit!r}")
+        as_positive(self.patience, "patience")
         workers = self.workers
         if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
             raise ValueError(f"workers must be a whole number from 1, not {workers!r}")

@@ -4,19 +4,24 @@ A comparison *holds* where its function is positive. Comparisons come in groups,
 member when at least `need[g]` of them hold in every group g.
 
 Each function is enclosed by one row of a table. With δ = z − centre, it differs from
-value + gradient·δ + δᵀ·hessian·δ by at most remainder + noise·(1 + ‖δ‖₁)².
+value + gradient·δ + δᵀ·hessian·δ by at most remainder + noise·(1 + ‖δ‖₁)². A function that is
+not quadratic starts with a blank row, and gets a fresh one for a box whenever its remainder
+dominates.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.rounding import SAFETY, TINY, gamma
 
-# The columns of a row. After the scalars come four d-vectors, then the d × d hessian.
-GROUP, NUMBER, REMAINDER, NOISE, VALUE, VECTORS = range(6)
-CENTRE, GRADIENT, BEND_LOW, BEND_HIGH, HESSIAN = range(5)
+# The columns of a row. After the scalars come five d-vectors, then the d × d hessian.
+# FITTED is the depth of the box that a row was made for; infinite if it holds everywhere.
+GROUP, NUMBER, FITTED, REMAINDER, NOISE, VALUE, VECTORS = range(7)
+# BLAME, from 0 to 1, advises how far each axis is the cause of the remainder.
+CENTRE, BLAME, GRADIENT, BEND_LOW, BEND_HIGH, HESSIAN = range(6)
+MOST_LIVE = 1 << 16  # comparisons in one run of leaves
 
 
 def quadratic_rows(forms: Floats, noise: Floats | float) -> Floats:
@@ -24,7 +29,7 @@ def quadratic_rows(forms: Floats, noise: Floats | float) -> Floats:
     count, d = len(forms), forms.shape[1] - 1
     symmetric = 0.5 * (forms + forms.transpose(0, 2, 1))
     hessian = symmetric[:, 1:, 1:]
-    rows = _blank_rows(count, d)
+    rows = _zero_rows(count, d)
     vectors = rows[:, VECTORS:].reshape(count, HESSIAN + d, d)
     rows[:, VALUE] = symmetric[:, 0, 0]
     vectors[:, GRADIENT] = 2.0 * symmetric[:, 0, 1:]
@@ -44,7 +49,7 @@ def quadratic_rows(forms: Floats, noise: Floats | float) -> Floats:
 def linear_rows(values: Floats, gradients: Floats, radius: Floats) -> Floats:
     """Enclose value + gradient·z for |z| ≤ 2·radius; each value may be off by one rounding."""
     count, d = gradients.shape
-    rows = _blank_rows(count, d)
+    rows = _zero_rows(count, d)
     rows[:, VALUE] = values
     rows[:, VECTORS + GRADIENT * d :][:, :d] = gradients
     sizes = np.abs(values) + 2.0 * np.abs(gradients) @ radius
@@ -52,8 +57,59 @@ def linear_rows(values: Floats, gradients: Floats, radius: Floats) -> Floats:
     return rows
 
 
-def _blank_rows(count: int, d: int) -> Floats:
-    return np.zeros((count, VECTORS + (HESSIAN + d) * d))
+def local_rows(forms: Floats, remainders: Floats, centres: Floats, blame: Floats) -> Floats:
+    """Enclose functions that, on some box, are within a remainder of xᵀ·form·x, x = (1, δ)."""
+    d = centres.shape[1]
+    rows = quadratic_rows(forms, 0.0)
+    rows[:, REMAINDER] = remainders * SAFETY  # which covers the rounding of adding it to a bound
+    rows[:, VECTORS + CENTRE * d :][:, :d] = centres
+    useless = ~np.isfinite(rows[:, REMAINDER:]).all(axis=1)
+    rows[useless] = blank_rows(1, d)
+    rows[:, VECTORS + BLAME * d :][:, :d] = blame
+    return rows
+
+
+def blank_rows(count: int, d: int) -> Floats:
+    """Rows that say nothing yet."""
+    rows = _zero_rows(count, d)
+    rows[:, FITTED], rows[:, REMAINDER] = -np.inf, np.inf
+    return rows
+
+
+def _zero_rows(count: int, d: int) -> Floats:
+    rows = np.zeros((count, VECTORS + (HESSIAN + d) * d))
+    rows[:, FITTED] = np.inf
+    rows[:, VECTORS + BLAME * d :][:, :d] = 1.0
+    return rows
+
+
+def negated(rows: Floats, d: int) -> Floats:
+    """Rows for the opposite functions."""
+    opposite = rows.copy()
+    opposite[:, VALUE] *= -1.0
+    vectors = opposite[:, VECTORS:].reshape(len(rows), HESSIAN + d, d)
+    vectors[:, GRADIENT:] *= -1.0
+    vectors[:, [BEND_LOW, BEND_HIGH]] = vectors[:, [BEND_HIGH, BEND_LOW]]
+    return opposite
+
+
+class Fitter(Protocol):
+    """Makes rows for single boxes. It travels to other processes, so it must pickle."""
+
+    batch: int
+    """How many rows it makes in some tens of milliseconds."""
+
+    def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
+        """Row k encloses functions[k] on the box centres[boxes[k]] ± reach[boxes[k]]."""
+
+
+class Source(NamedTuple):
+    """The fitter of the comparisons numbered from `first` up to `stop`."""
+
+    first: int
+    stop: int
+    fitter: Fitter
+    opposite: bool
 
 
 def _operations(d: int) -> int:
@@ -70,22 +126,38 @@ class Comparisons(NamedTuple):
     """The comparisons that are not settled in advance, sorted by group."""
     need: Ints
     """How many of each group's live comparisons must hold."""
+    sources: tuple[Source, ...] = ()
+
+    @property
+    def batch(self) -> int:
+        """How many live comparisons make some tens of milliseconds of work."""
+        return min([MOST_LIVE, *(source.fitter.batch for source in self.sources)])
 
     @classmethod
-    def at_least(cls, need: int, rows: Floats, live: Ints | None = None) -> "Comparisons":
-        """One group; takes over `rows`."""
+    def at_least(
+        cls,
+        need: int,
+        rows: Floats,
+        live: Ints | None = None,
+        fitter: Fitter | None = None,
+        opposite: bool = False,
+    ) -> "Comparisons":
+        """One group, which takes over `rows`. The fitter's rows are negated if `opposite`."""
         numbers = np.arange(len(rows), dtype=np.int32)
         rows[:, GROUP], rows[:, NUMBER] = 0, numbers
         chosen = numbers if live is None else live.astype(np.int32)
-        return cls(rows, chosen, np.array([need], np.int32))
+        sources = () if fitter is None else (Source(0, len(rows), fitter, opposite),)
+        return cls(rows, chosen, np.array([need], np.int32), sources)
 
     def intersect(self, other: "Comparisons") -> "Comparisons":
         """The rule of the points that meet both rules."""
-        shifted = other.table.copy()
+        shifted, shift = other.table.copy(), len(self.table)
         shifted[:, GROUP] += len(self.need)
-        shifted[:, NUMBER] += len(self.table)
+        shifted[:, NUMBER] += shift
+        sources = (x._replace(first=x.first + shift, stop=x.stop + shift) for x in other.sources)
         return Comparisons(
             np.concatenate([self.table, shifted]),
-            np.concatenate([self.live, other.live + np.int32(len(self.table))]),
+            np.concatenate([self.live, other.live + np.int32(shift)]),
             np.concatenate([self.need, other.need]),
+            (*self.sources, *sources),
         )

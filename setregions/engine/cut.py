@@ -43,7 +43,7 @@ def cut(
     square = span = margin = 0.0
     for j in range(d):
         square += normal[j] * normal[j]
-        span += abs(normal[j]) * reach[depth, j]
+        span += abs(normal[j]) * reach[j]
         margin += abs(normal[j]) * slack[j]
 
     inner = outer = math.inf
@@ -59,7 +59,7 @@ def cut(
             fall = fall / square if fall > 0.0 else 0.0
             tilt = blur = 0.0
             for j in range(d):
-                tilt += abs(linear[i, SLOPE + j] + fall * normal[j]) * reach[depth, j]
+                tilt += abs(linear[i, SLOPE + j] + fall * normal[j]) * reach[j]
                 blur += abs(linear[i, SLOPE + j]) * slack[j]
             if not linear[i, HIGH] - linear[i, LOW] + tilt <= 2.0 * (linear[i, ROUNDING] + blur):
                 improvable = True

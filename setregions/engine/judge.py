@@ -17,8 +17,9 @@ from setregions.engine.comparisons import (
 from setregions.engine.leaves import BEYOND, INSIDE, OPEN, OUTSIDE
 
 # The columns of `linear`. On the box, a function lies within gradient·(z − centre) + [LOW, HIGH];
-# ROUNDING is the part of that width which no splitting removes. The gradient follows from SLOPE on.
-LOW, HIGH, ROUNDING, SLOPE = range(4)
+# ROUNDING is the part of that width which no splitting removes, and SWING bounds the gradient's
+# term. The gradient follows from SLOPE on.
+LOW, HIGH, ROUNDING, SWING, SLOPE = range(5)
 
 
 @kernel
@@ -33,7 +34,7 @@ def judge(
     linear: Floats,
     d: int,
 ) -> int:
-    """Return the kind of the box centre ± reach[depth].
+    """Return the kind of the box centre ± reach.
 
     Row `depth` of `counts` and `live` holds what the box inherits, and the next row receives what
     it hands on. `linear` receives the bounds of the comparisons that stay live.
@@ -57,7 +58,7 @@ def judge(
                 offset = centre[j] - table[row, VECTORS + CENTRE * d + j]
                 halfway = table[row, VECTORS + GRADIENT * d + j] + turn
                 value += halfway * offset
-                slope, h = halfway + turn, reach[depth, j]
+                slope, h = halfway + turn, reach[j]
                 linear[kept, SLOPE + j] = slope
                 swing += abs(slope) * h
                 bend_low += table[row, VECTORS + BEND_LOW * d + j] * (h * h)
@@ -71,7 +72,7 @@ def judge(
             elif not high < -swing:  # NaN stays live
                 live[depth + 1, kept] = row
                 linear[kept, LOW], linear[kept, HIGH] = low, high
-                linear[kept, ROUNDING] = 2.0 * rounding
+                linear[kept, ROUNDING], linear[kept, SWING] = 2.0 * rounding, swing
                 kept += 1
         if need <= 0:
             kept = first

@@ -1,6 +1,6 @@
-"""How a paving is held: the leaves of its tree of boxes, from left to right.
+"""How a paving is held: the nodes of its tree of boxes, each before its lower and upper half.
 
-The depths of the leaves alone fix the tree, so a settled leaf takes two bytes.
+A node is two bytes, so only the open leaves take much room.
 """
 
 from typing import NamedTuple
@@ -8,20 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.engine.comparisons import Comparisons
+from setregions.engine.comparisons import NUMBER, Comparisons
 from setregions.engine.lattice import Lattice
 
 # Kinds of leaf. BEYOND fails only the groups that mark the search box, so it may hold members.
-OUTSIDE, OPEN, INSIDE, BEYOND = -1, 0, 1, 2
+# FORK + j is a box that is halved across axis j.
+OUTSIDE, OPEN, INSIDE, BEYOND, FORK = -1, 0, 1, 2, 3
 
-# The columns of an open leaf's cell; its centre and then its normal follow from PLACE on.
+# The columns of an open leaf's cell; its centre, half-widths and normal follow from PLACE on.
 # With t = normal·(z − centre), the leaf is inside where t ≤ INNER_CUT and outside where
 # t ≥ OUTER_CUT. INNER and OUTER bound its volume of members; splitting can gain up to WORTH.
-INNER_CUT, OUTER_CUT, INNER, OUTER, WORTH, PLACE = range(6)
+# STALE is 1 if fresh rows would gain more than splitting.
+INNER_CUT, OUTER_CUT, INNER, OUTER, WORTH, STALE, PLACE = range(7)
+_OVERHEAD = 1000  # bytes of Python objects in a run
 
 
 class Leaves(NamedTuple):
-    """A run of neighbouring leaves: the unit of work for a thread or another machine."""
+    """A run of neighbouring nodes: the unit of work for a thread or another machine."""
 
     depths: Ints
     kinds: Ints
@@ -30,23 +33,46 @@ class Leaves(NamedTuple):
     counts: Ints
     """For each open leaf, its number of live comparisons and what each group still needs."""
     live: Ints
-    """The live comparisons of all open leaves, one after the other."""
+    """The live comparisons of all open leaves, one after the other, as rows of `table`."""
     inner: float
     outer: float
     """Bounds on the volume of the members in these leaves."""
     worth: float
     """The largest worth of a cell."""
+    fitted: Floats | None = None
+    """Rows made for boxes of this run."""
 
     @classmethod
     def root(cls, lattice: Lattice, comparisons: Comparisons) -> "Leaves":
         """The root box, of which nothing is known yet."""
-        volume = float(lattice.volumes[0])
-        cell = np.zeros((1, PLACE + 2 * lattice.dimension))
-        cell[0, :PLACE] = -np.inf, np.inf, 0.0, volume, np.inf
+        d, volume = lattice.dimension, float(lattice.volumes[0])
+        cell = np.zeros((1, PLACE + 3 * d))
+        cell[0, :PLACE] = -np.inf, np.inf, 0.0, volume, np.inf, 1.0
+        cell[0, PLACE + d : PLACE + 2 * d] = lattice.radius
         counts = np.array([[len(comparisons.live), *comparisons.need]], np.int32)
         depths, kinds = np.zeros(1, np.uint8), np.full(1, OPEN, np.int8)
         return cls(depths, kinds, cell, counts, comparisons.live, 0.0, volume, np.inf)
 
+    def geometry(self) -> tuple[Floats, Floats, Floats]:
+        """The centres, half-widths and normals of the cells."""
+        centres, halves, normals = (x.copy() for x in np.split(self.cells[:, PLACE:], 3, axis=1))
+        return centres, halves, normals
+
+    def table(self, comparisons: Comparisons) -> Floats:
+        """The rows that hold everywhere, followed by this run's own."""
+        shared = comparisons.table
+        return shared if self.fitted is None else np.concatenate([shared, self.fitted])
+
+    def without_fits(self, comparisons: int) -> "Leaves":
+        """The same leaves, with every live comparison named by its number."""
+        if self.fitted is None:
+            return self
+        numbers = np.append(np.arange(comparisons), self.fitted[:, NUMBER]).astype(np.int32)
+        cells = self.cells.copy()
+        cells[:, STALE] = 1.0
+        return self._replace(cells=cells, live=numbers[self.live], fitted=None)
+
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in self[:5])
+        own = 0 if self.fitted is None else self.fitted.nbytes
+        return own + _OVERHEAD + sum(array.nbytes for array in self[:5])

@@ -33,9 +33,11 @@ class Search:
         self.comparisons, self.lattice = comparisons, lattice
         self.own_groups = len(comparisons.need) if own_groups is None else own_groups
         self.runs = [Leaves.root(lattice, comparisons)] if runs is None else runs
+        self.effort = 0.0
+        """The work so far, in full batches. Unlike time, it is the same in every run."""
 
     def refine(
-        self, gap: float, budget: Budget, give_up: Callable[[], bool] | None = None
+        self, gap: float, budget: Budget, give_up: Callable[[], bool] = lambda: False
     ) -> Status:
         """Work until the gap is reached, the budget is spent, or `give_up` says so."""
         try:
@@ -43,9 +45,9 @@ class Search:
                 lower, upper = total_volume(self.runs)
                 if relative_gap(lower, upper) <= gap:
                     return "converged"
-                if self._is_stuck(upper - lower, gap * upper) or (give_up and give_up()):
+                if self._is_stuck(upper - lower, gap * upper):
                     return "precision"
-                stop = self._round(self._next_tolerance(gap, lower, upper, budget), budget)
+                stop = self._round(self._next_tolerance(gap, lower, upper, budget), budget, give_up)
                 if stop is not None:
                     return stop
         except KeyboardInterrupt:
@@ -73,10 +75,12 @@ class Search:
         wanted = (0.93 * gap * expected / (upper - lower)) ** ((d + 1) / 2)
         return worth * min(max(wanted, fastest), 0.8)
 
-    def _round(self, tolerance: float, budget: Budget) -> Status | None:
+    def _round(
+        self, tolerance: float, budget: Budget, give_up: Callable[[], bool]
+    ) -> Status | None:
         work = functools.partial(
             subdivide,
-            table=self.comparisons.table,
+            comparisons=self.comparisons,
             own_groups=self.own_groups,
             lattice=self.lattice,
             tolerance=tolerance,
@@ -85,6 +89,8 @@ class Search:
             stop = "time" if budget.out_of_time() else self._pass(work, tolerance, budget)
             if stop is not None:
                 return stop
+            if give_up():
+                return "precision"
         return None
 
     def _pass(
@@ -95,6 +101,7 @@ class Search:
         due = [slot for slot in slots if slot[0].worth > tolerance]
         used = sum(run.nbytes for run in self.runs)
         lower, upper = total_volume(self.runs)
+        batch = self.comparisons.batch
         results = budget.run(work, [slot[0] for slot in due])
         try:
             for slot, runs in zip(due, results, strict=True):
@@ -103,6 +110,7 @@ class Search:
                 if used > budget.memory:
                     return "memory"
                 slot[:] = runs  # one step, so Ctrl-C finds the old run or the new ones
+                self.effort += len(old.live) / batch
                 if budget.progress is not None:
                     new_lower, new_upper = total_volume(runs)
                     lower, upper = lower + new_lower - old.inner, upper + new_upper - old.outer

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import announced, kernel
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import gamma
+from setregions.engine.comparisons import MOST_LIVE, Comparisons
 from setregions.engine.cut import cut
 from setregions.engine.judge import SLOPE, judge
-from setregions.engine.lattice import Lattice
+from setregions.engine.lattice import DEPTHS, Lattice
 from setregions.engine.leaves import (
+    FORK,
     INNER,
     INNER_CUT,
     INSIDE,
@@ -20,15 +23,19 @@ from setregions.engine.leaves import (
     OUTER,
     OUTER_CUT,
     PLACE,
+    STALE,
     WORTH,
     Leaves,
 )
+from setregions.engine.refit import keep_fits, refit
+from setregions.engine.splitting import advance, descend, stray, weigh, widest
 from setregions.engine.volumes import shares
 
-# What one run of leaves may hold. This keeps a kernel call to some milliseconds.
-_LEAVES, _CELLS, _LIVE = 1 << 15, 1 << 12, 1 << 16
-# Room to finish the boxes on the stack, whose depth fits in a byte.
-_RESERVE = 256
+# What one run of leaves may hold. This keeps a kernel call to some milliseconds. The buffers have
+# further room to finish the boxes on the stack.
+_NODES, _CELLS = 1 << 16, 1 << 12
+# How much the `stray` share counts in a box with no inner part.
+_STRAY, _STRAY_STALE = 0.25, 2.0
 
 
 @announced
@@ -39,31 +46,38 @@ def _subdivide(
     cursor: Ints,
     table: Floats,
     own_groups: int,
-    lattice: tuple[Ints, Floats, Floats, Floats, Floats],
-    space: tuple[Floats, Floats, Ints, Ints, Ints, Floats, Floats, Floats],
+    lattice: tuple[Floats, Floats, Floats],
+    box: tuple[Floats, Floats, Floats, Floats],
+    space: tuple[Ints, Ints, Ints, Floats, Floats, Floats, Floats],
     tolerance: float,
+    most_live: int,
+    refits: bool,
 ) -> tuple[int, int, int, float, float, float]:
-    """Copy leaves from `cursor` on into `target`, refined, until that is full."""
+    """Copy nodes from `cursor` on into `target`, refined, until that is full."""
     depths, kinds, cells, old_counts, old_live = source
     new_depths, new_kinds, new_cells, new_counts, new_live = target
-    axes, half, reach, volumes, slack = lattice
-    centre, normal, second, counts, live, linear, ranked, sums = space
+    volumes, slack, finest = lattice
+    centre, half, normal, reach = box
+    path, counts, live, linear, ranked, sums, scores = space
     d = len(centre)
-    leaf, cell, entry = cursor[0], cursor[1], cursor[2]
-    leaves_out = cells_out = live_out = 0
+    node, cell, entry = cursor[0], cursor[1], cursor[2]
+    nodes_out = cells_out = live_out = 0
     inner_sum = outer_sum = largest = 0.0
     room = True
 
-    while leaf < len(depths) and room:
-        depth = top = int(np.int64(depths[leaf]))
-        kind = int(np.int64(kinds[leaf]))
-        leaf += 1
+    while node < len(kinds) and room:
+        kind = int(np.int64(kinds[node]))
+        depth = top = int(np.int64(depths[node]))
+        node += 1
         inner_cut = outer_cut = inner = outer = worth = 0.0
+        stale = False
         if kind == OPEN:
             inner_cut, outer_cut = cells[cell, INNER_CUT], cells[cell, OUTER_CUT]
             inner, outer, worth = cells[cell, INNER], cells[cell, OUTER], cells[cell, WORTH]
+            stale = cells[cell, STALE] != 0.0
             for j in range(d):
-                centre[j], normal[j] = cells[cell, PLACE + j], cells[cell, PLACE + d + j]
+                centre[j], half[j] = cells[cell, PLACE + j], cells[cell, PLACE + d + j]
+                normal[j] = cells[cell, PLACE + 2 * d + j]
             level = depth if worth > tolerance else depth + 1  # to be judged, or handed on as it is
             for j in range(counts.shape[1]):
                 counts[level, j] = old_counts[cell, j]
@@ -75,27 +89,37 @@ def _subdivide(
 
         while True:
             if judging:
+                for j in range(d):
+                    reach[j] = half[j] + slack[j]
                 kind = judge(table, centre, reach, depth, counts, live, own_groups, linear, d)
             if judging and kind == OPEN:
-                volume, splittable = volumes[depth], depth < len(axes)
-                hopeless = counts[depth + 1, 0] > 8 and volume > 64.0 * tolerance
-                if not (hopeless and splittable and room):
+                stale = weigh(table, depth, counts, live, linear, refits, scores)
+                axis = widest(half, finest, scores)
+                may_split = axis >= 0 and room and not stale
+                worth = size = volumes[depth]
+                if not (may_split and counts[depth + 1, 0] > 8 and size > 64.0 * tolerance):
                     inner_cut, outer_cut, improvable = cut(
                         table, reach, slack, depth, counts, live, linear, normal, ranked, d
                     )
-                    low, high = shares(normal, half, depth, inner_cut, outer_cut, sums, d)
-                    inner, outer = low * volume, high * volume  # exact: a power of two
-                    worth = outer - inner if improvable and splittable else 0.0
-                else:
-                    worth = volume
-                if worth > tolerance and room:
+                    low, high = shares(normal, half, inner_cut, outer_cut, sums, d)
+                    inner, outer = low * size, high * size  # exact: a power of two
+                    worth = outer - inner
+                    if low == 0.0:
+                        weight = _STRAY_STALE if stale else _STRAY
+                        worth = max(
+                            worth, weight * size * stray(normal, half, inner_cut, outer_cut)
+                        )
+                    if not (improvable and axis >= 0):
+                        worth = 0.0
+                if worth > tolerance and may_split:
+                    new_depths[nodes_out], new_kinds[nodes_out] = depth, FORK + axis
+                    nodes_out += 1
                     depth += 1
-                    centre[axes[depth - 1]] -= half[depth, axes[depth - 1]]
-                    second[depth] = 0
+                    descend(centre, half, path, depth, axis)
                     continue
 
-            new_depths[leaves_out], new_kinds[leaves_out] = depth, kind
-            leaves_out += 1
+            new_depths[nodes_out], new_kinds[nodes_out] = depth, kind
+            nodes_out += 1
             if kind == INSIDE:
                 inner_sum += volumes[depth]
                 outer_sum += volumes[depth]
@@ -103,10 +127,11 @@ def _subdivide(
                 new_cells[cells_out, INNER_CUT] = inner_cut
                 new_cells[cells_out, OUTER_CUT] = outer_cut
                 new_cells[cells_out, INNER], new_cells[cells_out, OUTER] = inner, outer
-                new_cells[cells_out, WORTH] = worth
+                new_cells[cells_out, WORTH], new_cells[cells_out, STALE] = worth, stale
                 for j in range(d):
                     new_cells[cells_out, PLACE + j] = centre[j]
-                    new_cells[cells_out, PLACE + d + j] = normal[j]
+                    new_cells[cells_out, PLACE + d + j] = half[j]
+                    new_cells[cells_out, PLACE + 2 * d + j] = normal[j]
                 for j in range(counts.shape[1]):
                     new_counts[cells_out, j] = counts[depth + 1, j]
                 for j in range(counts[depth + 1, 0]):
@@ -116,18 +141,13 @@ def _subdivide(
                 inner_sum += inner
                 outer_sum += outer
                 largest = max(largest, worth)
-            room = leaves_out < _LEAVES and cells_out < _CELLS and live_out < _LIVE
-
-            while depth > top and second[depth]:
-                centre[axes[depth - 1]] -= half[depth, axes[depth - 1]]
-                depth -= 1
+            room = nodes_out < _NODES and cells_out < _CELLS and live_out < most_live
+            depth = advance(centre, half, path, depth, top)
             if depth == top:
                 break
-            centre[axes[depth - 1]] += 2.0 * half[depth, axes[depth - 1]]
-            second[depth] = 1
 
-    cursor[0], cursor[1], cursor[2] = leaf, cell, entry
-    return leaves_out, cells_out, live_out, inner_sum, outer_sum, largest
+    cursor[0], cursor[1], cursor[2] = node, cell, entry
+    return nodes_out, cells_out, live_out, inner_sum, outer_sum, largest
 
 
 class _Buffers(threading.local):
@@ -139,22 +159,22 @@ class _Buffers(threading.local):
         if self.shape == (d, groups, comparisons):
             return
         self.shape = None  # until all is in place, as Ctrl-C may strike here
-        self.target = (
-            np.empty(_LEAVES + _RESERVE, np.uint8),
-            np.empty(_LEAVES + _RESERVE, np.int8),
-            np.empty((_CELLS + _RESERVE, PLACE + 2 * d)),
-            np.empty((_CELLS + _RESERVE, 1 + groups), np.int32),
-            np.empty(_LIVE + _RESERVE * comparisons, np.int32),
+        self.target: tuple[Any, Any, Any, Any, Any] = (
+            np.empty(_NODES + 2 * DEPTHS, np.uint8),
+            np.empty(_NODES + 2 * DEPTHS, np.int8),
+            np.empty((_CELLS + DEPTHS, PLACE + 3 * d)),
+            np.empty((_CELLS + DEPTHS, 1 + groups), np.int32),
+            np.empty(MOST_LIVE + DEPTHS * comparisons, np.int32),
         )
+        self.box = np.zeros(d), np.zeros(d), np.zeros(d), np.zeros(d)
         self.space = (
-            np.zeros(d),
-            np.zeros(d),
-            np.empty(_RESERVE, np.int8),
-            np.empty((_RESERVE, 1 + groups), np.int32),
-            np.empty((_RESERVE, comparisons), np.int32),
+            np.empty((DEPTHS, 2), np.int64),
+            np.empty((DEPTHS, 1 + groups), np.int32),
+            np.empty((DEPTHS, comparisons), np.int32),
             np.empty((comparisons, SLOPE + d)),
             np.empty((2, comparisons + 1)),
             np.empty((2**d, 2)),
+            np.empty(d),
         )
         self.shape = d, groups, comparisons
 
@@ -164,32 +184,26 @@ _buffers = _Buffers()
 
 @proof
 def subdivide(
-    leaves: Leaves, table: Floats, own_groups: int, lattice: Lattice, tolerance: float
+    leaves: Leaves, comparisons: Comparisons, own_groups: int, lattice: Lattice, tolerance: float
 ) -> list[Leaves]:
-    """Refine a run of leaves toward `tolerance`. Cells that found no room stay above it."""
-    _buffers.fit(lattice.dimension, leaves.counts.shape[1] - 1, len(table))
+    """Refine a run of leaves toward `tolerance`. Cells that are stale, or find no room, wait."""
+    shared, refits = len(comparisons.table), bool(comparisons.sources)
+    _buffers.fit(lattice.dimension, len(comparisons.need), shared)
     target = _buffers.target
-    reach = lattice.half + lattice.slack
-    geometry = lattice.axes, lattice.half, reach, lattice.volumes, lattice.slack
-    cursor = np.zeros(3, np.int64)
+    if refits:
+        leaves = refit(leaves, comparisons, lattice, tolerance)
+    most_live = comparisons.batch
+    table, cursor = leaves.table(comparisons), np.zeros(3, np.int64)
+    geometry = lattice.volumes, lattice.slack, lattice.finest
+    fixed = table, own_groups, geometry, _buffers.box, _buffers.space, tolerance, most_live, refits
     runs = []
-    while cursor[0] < len(leaves.depths):
-        size, cells, live, inner, outer, worth = _subdivide(
-            leaves[:5], target, cursor, table, own_groups, geometry, _buffers.space, tolerance
-        )
-        error = gamma(size + 2)  # sums of non-negative volumes
-        runs.append(
-            Leaves(
-                target[0][:size].copy(),
-                target[1][:size].copy(),
-                target[2][:cells].copy(),
-                target[3][:cells].copy(),
-                target[4][:live].copy(),
-                inner * (1.0 - error),
-                outer * (1.0 + error),
-                worth,
-            )
-        )
+    while cursor[0] < len(leaves.kinds):
+        nodes, cells, live, inner, outer, worth = _subdivide(leaves[:5], target, cursor, *fixed)
+        sizes = nodes, nodes, cells, cells, live
+        arrays = (array[:size].copy() for array, size in zip(target, sizes, strict=True))
+        error = gamma(nodes + 2)  # sums of non-negative volumes
+        run = Leaves._make([*arrays, inner * (1.0 - error), outer * (1.0 + error), worth, None])
+        runs.append(keep_fits(run, table, shared) if len(table) > shared else run)
     return runs
 
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from setregions.arithmetic.arrays import Bools, Floats, Ints
+from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.products import writable
-from setregions.engine.lattice import Lattice
+from setregions.engine.lattice import DEPTHS, Lattice
 from setregions.engine.leaves import (
+    FORK,
     INNER_CUT,
     INSIDE,
     OPEN,
@@ -19,76 +20,66 @@ from setregions.engine.leaves import (
     PLACE,
     Leaves,
 )
+from setregions.engine.splitting import advance, descend
+
+NO_KIND = -2
 
 
 @kernel
-def _walk(
-    depths: Ints, wanted: Bools, axes: Ints, half: Floats, centres: Floats, forks: Ints, path: Ints
-) -> bool:
-    """Fill the centres of the wanted leaves, and `forks` if it has room; is this a whole tree?
+def _walk(kinds: Ints, wanted: int, boxes: Floats, path: Ints, upper: Ints) -> bool:
+    """Fill `boxes` with the centre and half-widths of each wanted leaf; is this a whole tree?
 
-    Row k of `forks` holds the two children of an inner node: another row, or ~leaf.
+    Its last entry starts as the root. If `upper` has room, it gets the upper half of each fork.
     """
-    depth = found = made = 0
-    centre = centres[len(centres) - 1]  # a spare last row
-    for leaf in range(len(depths)):
-        if not depth <= depths[leaf] <= len(axes) or (leaf > 0 and depth == 0):
+    depth = found = 0
+    centre, half = boxes[len(boxes) - 1, 0], boxes[len(boxes) - 1, 1]
+    for node in range(len(kinds)):
+        if (node > 0 and depth == 0) or kinds[node] >= FORK + len(centre) or depth >= DEPTHS - 2:
             return False
-        while True:
-            if depth > 0 and len(forks):
-                child = made if depth < depths[leaf] else ~leaf
-                forks[path[depth, 0], path[depth, 1]] = child
-            if depth == depths[leaf]:
-                break
+        if kinds[node] >= FORK:
             depth += 1
-            path[depth, 0], path[depth, 1] = made, 0
-            made += 1
-            if made >= len(depths):
-                return False
-            centre[axes[depth - 1]] -= half[depth, axes[depth - 1]]
-        if wanted[leaf]:
+            descend(centre, half, path, depth, kinds[node] - FORK)
+            path[depth, 2] = node
+            continue
+        if kinds[node] == wanted:
             for j in range(len(centre)):
-                centres[found, j] = centre[j]
+                boxes[found, 0, j], boxes[found, 1, j] = centre[j], half[j]
             found += 1
-        while depth > 0 and path[depth, 1]:
-            centre[axes[depth - 1]] -= half[depth, axes[depth - 1]]
-            depth -= 1
-        if depth > 0:
-            centre[axes[depth - 1]] += 2.0 * half[depth, axes[depth - 1]]
-            path[depth, 1] = 1
-    return depth == 0
+        depth = advance(centre, half, path, depth, 0)
+        if depth > 0 and len(upper):
+            upper[path[depth, 2]] = node + 1
+    return depth == 0 and len(kinds) > 0
 
 
 @kernel
 def _locate(
     points: Floats,
-    forks: Ints,
-    axes: Ints,
-    half: Floats,
+    radius: Floats,
     kinds: Ints,
-    cell_of: Ints,
+    links: Ints,
     cells: Floats,
-    centre: Floats,
+    box: Floats,
     verdicts: Ints,
 ) -> None:
-    d = len(centre)
+    """`links` holds the upper half of each fork, and the cell of each open leaf."""
+    d = len(radius)
     for k in range(len(points)):
-        node, depth = 0 if len(forks) else ~0, 0
+        node = 0
         for j in range(d):
-            centre[j] = 0.0
-        while node >= 0:
-            axis = axes[depth]
-            depth += 1
-            side = np.int64(points[k, axis] >= centre[axis])
-            centre[axis] += (2 * side - 1) * half[depth, axis]
-            node = forks[node, side]
-        if kinds[~node] == OPEN:
-            cell, t = cell_of[~node], 0.0
+            box[0, j], box[1, j] = 0.0, radius[j]
+        while kinds[node] >= FORK:
+            axis = kinds[node] - FORK
+            above = points[k, axis] >= box[0, axis]
+            box[1, axis] *= 0.5
+            box[0, axis] += box[1, axis] if above else -box[1, axis]
+            node = links[node] if above else node + 1
+        if kinds[node] == OPEN:
+            cell, t = links[node], 0.0
             for j in range(d):
-                t += cells[cell, PLACE + d + j] * (points[k, j] - centre[j])
+                t += cells[cell, PLACE + 2 * d + j] * (points[k, j] - box[0, j])
             verdicts[k] = (t <= cells[cell, INNER_CUT]) - (t >= cells[cell, OUTER_CUT])
         else:
-            verdicts[k] = INSIDE if kinds[~node] == INSIDE else OUTSIDE
+            verdicts[k] = INSIDE if kinds[node] == INSIDE else OUTSIDE
 
 
 class Pieces(NamedTuple):
@@ -105,32 +96,34 @@ class Tree:
 
     def __init__(self, lattice: Lattice, runs: list[Leaves]) -> None:
         self.lattice, self._runs = lattice, runs
-        self.depths = np.concatenate([run.depths for run in runs])
         self.kinds = np.concatenate([run.kinds for run in runs])
+
+    def walk(self, kind: int, upper: Ints | None = None) -> tuple[Floats, Floats]:
+        """The centres and half-widths of the leaves of one kind."""
+        boxes = np.empty((np.count_nonzero(self.kinds == kind) + 1, 2, self.lattice.dimension))
+        boxes[-1, 0], boxes[-1, 1] = 0.0, self.lattice.radius
+        upper = np.empty(0, np.int32) if upper is None else upper
+        if not _walk(self.kinds, kind, boxes, np.empty((DEPTHS, 3), np.int64), upper):
+            raise ValueError("the boxes do not form a tree")
+        return boxes[:-1, 0].copy(), boxes[:-1, 1].copy()
 
     def boxes(self, kind: int) -> Floats:
         """The leaves of one kind, as k × d × 2 exact limits."""
-        wanted = self.kinds == kind
-        centres = centres_of(self.lattice, self.depths, wanted)
-        half = self.lattice.half[self.depths[wanted]]
+        centres, half = self.walk(kind)
         return np.stack([centres - half, centres + half], axis=2)
 
     def pieces(self) -> Iterator[tuple[Pieces, Pieces]]:
         """The inner and the outer approximation, one run at a time, which saves memory."""
-        d, half = self.lattice.dimension, self.lattice.half
-        inside = self.kinds == INSIDE
-        centres = centres_of(self.lattice, self.depths, inside)
-        cuts = np.full(len(centres), np.inf)
-        whole = Pieces(centres, half[self.depths[inside]], np.zeros_like(centres), cuts)
-        yield whole, whole
+        yield self._inside, self._inside
         for run in self._runs:
-            cells = run.cells
-            centres, normals = cells[:, PLACE : PLACE + d].copy(), cells[:, PLACE + d :].copy()
-            shape = centres, half[run.depths[run.kinds == OPEN]], normals
-            yield (
-                Pieces(*shape, cells[:, INNER_CUT].copy()),
-                Pieces(*shape, cells[:, OUTER_CUT].copy()),
-            )
+            shape = run.geometry()
+            inner, outer = (run.cells[:, cut].copy() for cut in (INNER_CUT, OUTER_CUT))
+            yield Pieces(*shape, inner), Pieces(*shape, outer)
+
+    @functools.cached_property
+    def _inside(self) -> Pieces:
+        centres, half = self.walk(INSIDE)
+        return Pieces(centres, half, np.zeros(centres.shape), np.full(len(centres), np.inf))
 
     def approximations(self) -> tuple[Pieces, Pieces]:
         """The same, all at once."""
@@ -143,25 +136,12 @@ class Tree:
     def locate(self, points: Floats) -> Ints:
         """+1, −1 or 0 for points of the root box. The slack covers the rounding of t."""
         verdicts = np.empty(len(points), np.int8)
-        forks, cell_of, cells = self._index
-        axes, half = self.lattice.axes, self.lattice.half
-        centre = np.empty(self.lattice.dimension)
-        _locate(writable(points), forks, axes, half, self.kinds, cell_of, cells, centre, verdicts)
+        radius, box = self.lattice.radius, np.empty((2, self.lattice.dimension))
+        _locate(writable(points), radius, self.kinds, *self._index, box, verdicts)
         return verdicts
 
     @functools.cached_property
-    def _index(self) -> tuple[Ints, Ints, Floats]:
-        forks = np.empty((len(self.depths) - 1, 2), np.int32)
-        centres_of(self.lattice, self.depths, np.zeros(len(self.depths), bool), forks)
-        cell_of = np.cumsum(self.kinds == OPEN, dtype=np.int32) - 1
-        return forks, cell_of, np.concatenate([run.cells for run in self._runs])
-
-
-def centres_of(lattice: Lattice, depths: Ints, wanted: Bools, forks: Ints | None = None) -> Floats:
-    """The centres of the wanted leaves."""
-    centres = np.zeros((np.count_nonzero(wanted) + 1, lattice.dimension))
-    forks = np.empty((0, 2), np.int32) if forks is None else forks
-    path = np.empty((len(lattice.half), 2), np.int64)
-    if not _walk(depths, wanted, lattice.axes, lattice.half, centres, forks, path):
-        raise ValueError("the depths of the boxes do not form a tree")
-    return centres[:-1]
+    def _index(self) -> tuple[Ints, Floats]:
+        links = np.cumsum(self.kinds == OPEN, dtype=np.int32) - 1
+        self.walk(NO_KIND, links)
+        return links, np.concatenate([run.cells for run in self._runs])

@@ -7,17 +7,17 @@ from setregions.arithmetic.rounding import EPS
 
 @kernel
 def shares(
-    normal: Floats, half: Floats, depth: int, inner: float, outer: float, sums: Floats, d: int
+    normal: Floats, half: Floats, inner: float, outer: float, sums: Floats, d: int
 ) -> tuple[float, float]:
     """Bound the share of t ≤ inner from below and that of t ≤ outer from above.
 
-    Here t = normal·δ on |δ| ≤ half[depth]. Up to a shift, t is a sum of k uniform variables of
+    Here t = normal·δ on |δ| ≤ half. Up to a shift, t is a sum of k uniform variables of
     widths w, whose distribution function is Σ_S (−1)^|S| (t − Σ_S w)₊ᵏ / (k!·Π w) over all subsets
     S. `sums` is work space for those subsets.
     """
     span = 0.0
     for j in range(d):
-        span += abs(normal[j]) * half[depth, j]
+        span += abs(normal[j]) * half[j]
     if not (span > 0.0 and (inner > -span or outer < span)):
         return 0.0, 1.0
     # In units in which the widths add up to 1. The cuts' slack covers the rounding of this step.
@@ -26,7 +26,7 @@ def shares(
     k, subsets, divisor = 0, 1, 1.0
     sums[0, 0], sums[0, 1] = 0.0, 1.0
     for j in range(d):
-        width = abs(normal[j]) * half[depth, j] / span
+        width = abs(normal[j]) * half[j] / span
         if width < narrowest:  # would cancel badly, so take this term at its worst
             low -= width
             continue

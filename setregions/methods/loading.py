@@ -3,15 +3,19 @@
 import os
 from typing import Any
 
-from setregions.methods.region import Region
+from setregions.methods.ivsps import IVSPS
+from setregions.methods.lscr import LSCR
+from setregions.methods.method import Method
+from setregions.methods.region import Intersection, Region
+from setregions.methods.spcr import SPCR
 from setregions.methods.sps import SPS
-from setregions.models.dynamic import FIR
+from setregions.models.dynamic import ARX, FIR
 from setregions.models.linear import LinearRegression
 from setregions.paving.result import Paving
 from setregions.paving.storage import read
 
-_MODELS: dict[str, Any] = {kind.__name__: kind for kind in (FIR, LinearRegression)}
-_METHODS: dict[str, Any] = {kind.__name__: kind for kind in (SPS,)}
+_MODELS: dict[str, Any] = {kind.__name__: kind for kind in (ARX, FIR, LinearRegression)}
+_METHODS: dict[str, Any] = {kind.__name__: kind for kind in (IVSPS, LSCR, SPCR, SPS)}
 
 
 def load(path: str | os.PathLike[str]) -> Paving:
@@ -20,7 +24,9 @@ def load(path: str | os.PathLike[str]) -> Paving:
 
 
 def _rebuild(record: dict[str, Any]) -> Region:
+    if "parts" in record:
+        return Intersection(*map(_rebuild, record["parts"]))
     model = _MODELS[record["model"]["kind"]](**record["model"]["arguments"])
-    region: Region = _METHODS[record["kind"]](model, **record["arguments"])
+    region: Method = _METHODS[record["kind"]](model, **record["arguments"])
     region.seed = record["seed"]
     return region

@@ -65,11 +65,13 @@ def perturbations(
     signs: ArrayLike | None,
     tie_order: ArrayLike | None,
     tails: int = 1,
+    block: int = 1,
 ) -> Perturbations:
     """Check what the user gave, and draw the rest."""
     if m is not None:
         m = as_whole(m, "m", 2)
-    rows = None if signs is None else _checked_signs(signs, n, m)
+    runs = -(-n // block)
+    rows = None if signs is None else _checked_signs(signs, n, m, block)
     if rows is not None:
         m = len(rows)
     elif m is None and tie_order is not None:
@@ -87,11 +89,12 @@ def perturbations(
     generator = np.random.default_rng(seed)
     drawn_order = generator.permutation(m)
     if rows is None:
-        octets = generator.integers(0, 256, -(-m * n // 8), dtype=np.uint8)
-        rows = np.unpackbits(octets, count=m * n).view(np.int8).reshape(m, n)
+        octets = generator.integers(0, 256, -(-m * runs // 8), dtype=np.uint8)
+        rows = np.unpackbits(octets, count=m * runs).view(np.int8).reshape(m, runs)
         rows += rows
         rows -= 1
         rows[0] = 1
+        rows = _per_sample(rows, n, block)
     return _frozen(rows, drawn_order if order is None else order, seed)
 
 
@@ -111,8 +114,14 @@ def _seed(rng: Seed) -> int:
         raise ValueError(f"rng must be a whole number or a NumPy generator, not {rng!r}") from None
 
 
-def _checked_signs(signs: ArrayLike, n: int, m: int | None) -> Ints:
+def _per_sample(signs: Ints, n: int, block: int) -> Ints:
+    return signs if block == 1 else np.take(signs, np.arange(n) // block, axis=1)
+
+
+def _checked_signs(signs: ArrayLike, n: int, m: int | None, block: int) -> Ints:
     array = np.asarray(signs)
+    if array.ndim == 2 and array.shape[1] == -(-n // block):
+        array = _per_sample(array, n, block)
     if array.ndim != 2 or array.shape[1] != n or len(array) < 2:
         raise ValueError(f"signs must be m × {n} with m ≥ 2, but its shape is {array.shape}")
     if m is not None and m != len(array):
@@ -121,6 +130,8 @@ def _checked_signs(signs: ArrayLike, n: int, m: int | None) -> Ints:
         raise ValueError("signs must hold only +1 and -1")
     if not (array[0] == 1).all():
         raise ValueError("row 0 of signs is the reference, and must be all +1")
+    if block > 1 and (array != _per_sample(array[:, ::block], n, block)).any():
+        raise ValueError(f"signs must be constant over each block of {block} samples")
     return array.astype(np.int8, order="C")
 
 

@@ -4,26 +4,33 @@ import math
 
 import numpy as np
 
-from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.frame import Frame
 from setregions.enclosures.differences import Differences
-from setregions.engine.comparisons import Comparisons
+from setregions.engine.comparisons import Comparisons, negated
 
 _VALUES_AT_ONCE = 1 << 16
 
 
 class RankTest:
-    """θ passes when rank(θ) ≤ highest."""
+    """θ passes when lowest ≤ rank(θ) ≤ highest."""
 
-    def __init__(self, differences: Differences, tie_order: Ints, highest: int) -> None:
-        self.differences, self.highest = differences, highest
+    def __init__(
+        self, differences: Differences, tie_order: Ints, highest: int, lowest: int = 1
+    ) -> None:
+        self.differences, self.lowest, self.highest = differences, lowest, highest
         self._m = len(tie_order)
         self._ties_below = tie_order[0] > tie_order[1:]
         self._varying = np.ones(self._m - 1, bool)
         self._varying[differences.vanishing()] = False
         # Functions that vanish everywhere are settled by the tie order, not by bisection.
-        always_above = np.count_nonzero(~self._varying & ~self._ties_below)
-        self._need = self._m - highest - int(always_above)
+        settled = self._ties_below[~self._varying].tolist()
+        self._need_above = self._m - highest - settled.count(False)
+        self._need_below = lowest - 1 - settled.count(True)
+
+    def passes(self, points: Floats) -> Bools:
+        ranks = self.rank(points)
+        return (self.lowest <= ranks) & (ranks <= self.highest)
 
     def rank(self, points: Floats) -> Ints:
         """The exact rank at each point."""
@@ -40,13 +47,18 @@ class RankTest:
         return ranks
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
-        """rank ≤ highest says that at least m − highest of the Z_i lie above Z_0."""
-        rows = self.differences.rows(frame, chart)
-        return Comparisons.at_least(self._need, rows, np.flatnonzero(self._varying))
+        """At least m − highest of the Z_i must lie above Z_0, and at least lowest − 1 below."""
+        rows, fitter = self.differences.enclose(frame, chart)
+        live = np.flatnonzero(self._varying)
+        above = Comparisons.at_least(self._need_above, rows, live, fitter)
+        if self.lowest == 1:
+            return above
+        opposite = negated(rows, len(frame.origin))
+        return above.intersect(Comparisons.at_least(self._need_below, opposite, live, fitter, True))
 
-    def radius(self) -> float:
+    def radius(self, frame: Frame) -> float:
         """A length of z beyond which no point passes; infinite if none is at hand."""
-        if self._need <= 0:
+        if self._need_above <= 0:
             return math.inf
-        radii = np.sort(self.differences.radii()[self._varying])
-        return float(radii[-self._need]) if self._need <= len(radii) else 1.0
+        radii = np.sort(self.differences.radii(frame)[self._varying])
+        return float(radii[-self._need_above]) if self._need_above <= len(radii) else 1.0

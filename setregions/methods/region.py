@@ -1,8 +1,11 @@
 """What every confidence region offers."""
 
+import functools
 from concurrent.futures import Executor
+from fractions import Fraction
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
@@ -12,15 +15,16 @@ from setregions.arithmetic.processor import proof
 from setregions.enclosures.whitening import Fit
 from setregions.engine.budget import Budget
 from setregions.engine.comparisons import Comparisons
-from setregions.methods.perturbations import Perturbations
+from setregions.methods.perturbations import MOST_ROWS
 from setregions.methods.rank_test import RankTest
 from setregions.models.linear import LinearModel
-from setregions.paving.result import Paving, pave
+from setregions.paving.paver import pave
+from setregions.paving.result import Paving
 from setregions.paving.summary import describe_region
 
 
 class Region:
-    """The parameters that pass a rank test.
+    """The parameters that pass one or more rank tests.
 
     Attributes
     ----------
@@ -28,34 +32,47 @@ class Region:
     estimate : the point estimate.
     confidence : the level.
     guarantee : in which sense the level holds, and under which assumption.
-    signs, tie_order, m : the random part of the test, and its number of rows.
-    seed : passing this as `rng` draws the same again; None if nothing was drawn.
     """
 
     guarantee: str
     if_empty = "the data reject the model"
+    _rank_per_test = False
 
     def __init__(
-        self, model: LinearModel, confidence: float, drawn: Perturbations, fit: Fit, test: RankTest
+        self, model: LinearModel, confidence: float, fit: Fit, tests: list[RankTest]
     ) -> None:
         self.model, self.names, self.terms = model, model.names, model.terms
         self.confidence = confidence
-        self.signs, self.tie_order, self.seed = drawn
-        self.m = len(self.tie_order)
-        self.estimate = fit.frame.origin.copy()
         self.frame, self.exact_fit = fit.frame, fit.exact
-        self._test = test
+        self._fit, self._tests = fit, tests
+
+    @property
+    def estimate(self) -> Floats:
+        return self.frame.origin.copy()
 
     @proof
     def rank(self, theta: ArrayLike) -> Any:
-        """The exact rank of Z_0, from 1 to m: an int for one θ, an array for k × d."""
-        points, single = as_points(theta, len(self.names))
-        ranks = self._test.rank(points)
-        return int(ranks[0]) if single else ranks
+        """The exact rank of Z_0, from 1 to m: an int for one θ, an array for k × d.
 
+        For LSCR and intersections there is one rank for each test, along a last axis.
+        """
+        points, single = as_points(theta, len(self.names))
+        ranks = np.stack([test.rank(points) for test in self._tests], axis=1)
+        if self._rank_per_test:
+            return ranks[0] if single else ranks
+        return int(ranks[0, 0]) if single else ranks[:, 0]
+
+    @proof
     def contains(self, theta: ArrayLike) -> Any:
         """Whether θ is a member, exactly: a bool for one θ, an array for k × d."""
-        return self.rank(theta) <= self._test.highest
+        points, single = as_points(theta, len(self.names))
+        members = self._tests[0].passes(points)
+        for test in self._tests[1:]:
+            members[members] = test.passes(points[members])
+        return bool(members[0]) if single else members
+
+    def __and__(self, other: "Region") -> "Intersection":
+        return Intersection(self, other) if isinstance(other, Region) else NotImplemented
 
     def pave(
         self,
@@ -68,6 +85,7 @@ class Region:
         workers: int | None = None,
         executor: Executor | None = None,
         progress: bool = False,
+        patience: float = 1.0,
     ) -> Paving:
         """Bracket the region: inner ⊆ region ⊆ outer, rounding included, however the run ends.
 
@@ -82,9 +100,10 @@ class Region:
         workers : the number of threads; all cores by default. It never changes the result.
         executor : runs the work instead of those threads.
         progress : show a progress bar on long work.
+        patience : multiplies the work that may go into proving the region bounded.
         """
-        budget = Budget(time_limit, memory_limit, workers, executor)
-        return pave(self, gap, box, frame, budget, progress)
+        budget = Budget(time_limit, memory_limit, workers, executor, patience)
+        return Paving(self, *pave(self, gap, box, frame, budget, progress))
 
     def __repr__(self) -> str:
         return describe_region(self)
@@ -97,20 +116,67 @@ class Region:
 
     @property
     def setting(self) -> str:
-        seed = "" if self.seed is None else f", seed {self.seed}"
-        return f"{type(self.model).__name__}, n = {self.model.n}, m = {self.m}{seed}"
+        raise NotImplementedError
+
+    @property
+    def remarks(self) -> list[str]:
+        return []
+
+    @property
+    def horizon(self) -> float | None:
+        functions = (test.differences for test in self._tests)
+        return max((x.horizon for x in functions if x.projective), default=None)
+
+    @property
+    def is_quadratic(self) -> bool:
+        return all(test.differences.is_quadratic for test in self._tests)
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
-        return self._test.comparisons(frame, chart)
+        parts = (test.comparisons(frame, chart) for test in self._tests)
+        return functools.reduce(Comparisons.intersect, parts)
 
     def known_radius(self) -> float:
-        return self._test.radius()
+        return min(test.radius(self.frame) for test in self._tests)
 
     def record(self) -> dict[str, Any]:
-        model = {"kind": type(self.model).__name__, "arguments": self.model.arguments()}
-        arguments = {
-            "confidence": self.confidence,
-            "signs": self.signs,
-            "tie_order": self.tie_order,
-        }
-        return {"kind": self.method, "model": model, "arguments": arguments, "seed": self.seed}
+        raise NotImplementedError
+
+
+class Intersection(Region):
+    """`a & b`: the parameters in all of several regions, whose level is the union bound."""
+
+    _rank_per_test = True
+
+    @proof
+    def __init__(self, *regions: Region) -> None:
+        self.parts: list[Region] = [
+            x for region in regions for x in getattr(region, "parts", [region])
+        ]
+        first = self.parts[0]
+        for other in self.parts[1:]:
+            if other.names != first.names:
+                raise ValueError(f"the regions' parameters differ: {first.names} and {other.names}")
+        risk = sum(1 - Fraction(x.confidence).limit_denominator(MOST_ROWS) for x in self.parts)
+        tests = [test for part in self.parts for test in part._tests]
+        super().__init__(first.model, float(max(1 - risk, 0)), first._fit, tests)
+        self.exact_fit = any(part.exact_fit for part in self.parts)
+        own = " ".join(f"{part.method}: {part.guarantee}" for part in self.parts)
+        self.guarantee = (
+            f"The level is a lower bound, at least {self.confidence:.6g}, by the union bound over "
+            f"{len(self.parts)} regions, if the assumptions of each hold. {own}"
+        )
+
+    @property
+    def estimate(self) -> Floats:
+        return self.parts[0].estimate
+
+    @property
+    def method(self) -> str:
+        return " & ".join(part.method for part in self.parts)
+
+    @property
+    def setting(self) -> str:
+        return "; ".join(part.setting for part in self.parts)
+
+    def record(self) -> dict[str, Any]:
+        return {"parts": [part.record() for part in self.parts]}

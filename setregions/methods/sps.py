@@ -1,31 +1,45 @@
 """Sign-Perturbed Sums."""
 
+import functools
+import math
+from typing import Literal
+
+import numpy as np
 from numpy.typing import ArrayLike
 
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.inputs import as_positive, as_whole
 from setregions.arithmetic.processor import proof
-from setregions.enclosures.fixed_span import FixedSpan
-from setregions.enclosures.whitening import least_squares, whiten
+from setregions.enclosures.differences import Differences
+from setregions.enclosures.fixed_span import FixedSpan, PerturbedSpans
+from setregions.enclosures.local import LocalDifferences
+from setregions.enclosures.resimulation import Resimulation
+from setregions.enclosures.whitening import Basis, independent, least_squares, whiten
+from setregions.methods.method import Method, as_model, independent_of, symmetric_noise
 from setregions.methods.perturbations import Seed, as_level, perturbations
 from setregions.methods.rank_test import RankTest
-from setregions.methods.region import Region
-from setregions.models.dynamic import FIR
+from setregions.models.dynamic import DynamicModel
 from setregions.models.linear import LinearModel
 
 
-class SPS(Region):
-    """Sign-Perturbed Sums: Z_i is the squared length of the projection of s_i∘ε(θ) on X.
+class SPS(Method):
+    """Sign-Perturbed Sums: Z_i is the squared projection of s_i∘ε(θ) on the regressors.
 
-    The region is star-shaped about the least-squares estimate, and holds the true parameter with
-    probability exactly `confidence` if the noise is jointly symmetric and independent of X.
+    Lagged outputs among them are simulated again from θ and the perturbed residuals. The region
+    holds the least-squares estimate; without lagged outputs it is star-shaped about it.
 
     Parameters
     ----------
-    model : a `LinearRegression` or `FIR`.
+    model : any model.
     confidence : the level, which must equal 1 − q/m for a whole number q.
     m : the number of sums; by default the least from 100 on that gives the level.
     rng : a seed or a NumPy generator; a fresh seed by default.
     signs : m × n signs of your own, with row 0 all +1.
     tie_order : a permutation of 0…m − 1 of your own, which settles ties.
+    block : draw one sign for each run of this many samples, for correlated noise.
+    ridge : λ; appends the rows √λ·I with target 0 and sign +1, except for the offset.
+    perturb : "input" flips the signs of an FIR model's input instead, one for each input sample.
+        The input must then be symmetric, and the noise may be anything.
     """
 
     if_empty = "too few samples are informative, and the ties went against it"
@@ -40,22 +54,82 @@ class SPS(Region):
         rng: Seed = None,
         signs: ArrayLike | None = None,
         tie_order: ArrayLike | None = None,
+        block: int | None = None,
+        ridge: float | None = None,
+        perturb: Literal["noise", "input"] = "noise",
     ) -> None:
-        if not isinstance(model, LinearModel):
-            raise ValueError(
-                f"SPS needs a model, such as LinearRegression(X, y); got {model!r:.60}"
-            )
-        level = as_level(confidence)
-        drawn = perturbations(model.n, level, m, rng, signs, tie_order)
-        regressors = model.regressors
+        model, level = as_model(model, "SPS"), as_level(confidence)
+        run = 1 if block is None else as_whole(block, "block", 1)
+        ridge = as_positive(ridge, "ridge") if ridge else None
+        flipped = _flipped_input(model, perturb)
+        n = model.n if flipped is None else len(flipped.u)
+        drawn = perturbations(n, level, m, rng, signs, tie_order, block=run)
+
+        penalty = _penalty_rows(model, ridge)
+        data, rows = model.data, drawn.signs
+        if ridge:  # in front, where they leave a simulation at rest
+            data = np.concatenate([np.insert(-penalty, 0, 0.0, axis=1), data])
+            rows = np.concatenate([np.ones((len(rows), len(penalty)), np.int8), rows], axis=1)
+        regressors = -data[:, 1:]
         basis = whiten(regressors, model.terms)
-        fit = least_squares(model.data, basis)
-        differences = FixedSpan(drawn.signs, regressors, basis, model.data, fit)
-        test = RankTest(differences, drawn.tie_order, int(level * len(drawn.signs)))
-        super().__init__(model, float(level), drawn, fit, test)
-        self.q = self.m - test.highest
-        source = "the input (open loop)" if isinstance(model, FIR) else "the regressors"
-        self.guarantee = (
-            f"The level is exact, 1 - {self.q}/{self.m}, if the model is right and the noise is "
-            f"jointly symmetric about zero and independent of {source}."
+        fit = least_squares(data, basis)
+        differences: Differences
+        if flipped is not None:
+            span_of = functools.partial(_input_span, flipped, drawn.signs, penalty)
+            differences = PerturbedSpans(len(rows), span_of, data, fit)
+        elif model.na:
+            differences = LocalDifferences(
+                Resimulation(data, model.na, basis.whitener, fit.unit), rows
+            )
+        else:
+            differences = FixedSpan(rows, regressors, basis, data, fit)
+        test = RankTest(differences, drawn.tie_order, int(level * len(rows)))
+        super().__init__(model, level, drawn, fit, [test], block=run, ridge=ridge, perturb=perturb)
+        self.guarantee = self._exact_if(_assumption(model, run, flipped is not None))
+
+
+def _flipped_input(model: LinearModel, perturb: str) -> DynamicModel | None:
+    if perturb not in ("noise", "input"):
+        raise ValueError(f'perturb must be "noise" or "input", not {perturb!r}')
+    if perturb == "noise":
+        return None
+    if not isinstance(model, DynamicModel) or model.na or not model.inputs:
+        raise ValueError(
+            'perturb="input" keeps its level only for an FIR model; for this one use plain SPS, '
+            "or block= for correlated noise"
         )
+    return model
+
+
+def _input_span(
+    model: DynamicModel, signs: Ints, penalty: Floats, row: int
+) -> tuple[Floats, Basis]:
+    regressors = model.input_regressors(signs[row, :, None] * model.u)
+    return independent(np.concatenate([penalty, regressors]), model.terms, "perturbed regressors")
+
+
+def _penalty_rows(model: LinearModel, ridge: float | None) -> Floats:
+    """Rows that act exactly as √λ·I does: multiples of I whose squares add up to λ."""
+    d = len(model.names)
+    if not ridge:
+        return np.empty((0, d))
+    whole, denominator = ridge.as_integer_ratio()
+    half = denominator.bit_length() // 2
+    whole, roots = whole * 4**half // denominator, []
+    while whole:
+        spare = max(whole.bit_length() - 104, 0) // 2  # keeps the root within a double
+        root = math.isqrt(whole) >> spare << spare
+        roots.append(math.ldexp(root, -half))
+        whole -= root * root
+    offset = model.offset_index
+    identity = np.eye(d)[[j != offset for j in range(d)]]
+    return np.concatenate([root * identity for root in roots])
+
+
+def _assumption(model: LinearModel, block: int, flips_input: bool) -> str:
+    signal = "input" if flips_input else "noise"
+    if block == 1 and not flips_input:
+        return symmetric_noise(model)
+    subject = f"the {signal}'s runs of {block} samples are" if block > 1 else f"the {signal} is"
+    rest = " and independent of the noise (open loop)" if flips_input else independent_of(model)
+    return f"{subject} jointly symmetric about zero{rest}"

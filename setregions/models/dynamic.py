@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_columns, as_output, as_positive, as_whole, labels_of
 from setregions.models.feedback import refuse_delayed_output
-from setregions.models.linear import LinearModel, require_samples
+from setregions.models.linear import Drivers, LinearModel, require_samples
 
 Orders = int | Sequence[int]
 
@@ -28,7 +28,91 @@ def per_input(orders: Any, name: str, inputs: int, least: int) -> list[int]:
     return [as_whole(order, name, least) for order in listed]
 
 
-class FIR(LinearModel):
+def lagged_name(name: str, lag: int) -> str:
+    return f"{name}[t-{lag}]" if lag else f"{name}[t]"
+
+
+class DynamicModel(LinearModel):
+    """What FIR and ARX have in common."""
+
+    def __init__(
+        self,
+        u: ArrayLike | None,
+        y: ArrayLike,
+        na: int,
+        nb: Orders | None,
+        nk: Orders,
+        offset: bool,
+        initial: str,
+        dt: float | None,
+        inputs: Sequence[str] | None,
+    ) -> None:
+        self.u = as_columns(y, "y")[:, :0] if u is None else as_columns(u, "u")
+        self.y = as_output(y, self.u, "u")
+        count = self.u.shape[1]
+        if not count and np.any(nb):
+            raise ValueError(f"nb = {nb} counts the coefficients of an input, but u is None")
+        self.na = as_whole(na, "na", 0)
+        self.nb, self.nk = per_input(nb, "nb", count, 1), per_input(nk, "nk", count, 0)
+        if initial not in ("data", "zero"):
+            raise ValueError(f'initial must be "data" or "zero", not {initial!r}')
+        self.offset, self.initial = bool(offset), initial
+        self.dt = None if dt is None else as_positive(dt, "dt")
+        numbered = ["u"] if count == 1 else [f"u{j + 1}" for j in range(count)]
+        self.inputs = [str(name) for name in inputs or labels_of(u) or numbered]
+        if len(self.inputs) != count:
+            raise ValueError(f"there are {len(self.inputs)} names for {count} input(s)")
+
+        self._lags = [range(nk, nk + nb) for nb, nk in zip(self.nb, self.nk, strict=True)]
+        memory = max([self.na, *(lags[-1] for lags in self._lags)])
+        self.start = memory if initial == "data" else 0
+        """The number of samples that serve only as initial conditions."""
+        d = self.na + sum(self.nb) + self.offset
+        if d == 0:
+            raise ValueError("the model has no parameter: give an input, na or an offset")
+        require_samples(len(self.y) - self.start, d)
+        names = [f"a{lag}" for lag in range(1, self.na + 1)]
+        for label, nb in zip(self.inputs, self.nb, strict=True):
+            names += [f"b{k + 1}_{label}" if count > 1 else f"b{k + 1}" for k in range(nb)]
+        past = [delayed(self.y, lag)[self.start :] for lag in range(1, self.na + 1)]
+        X, terms = self.input_regressors(self.u), self.input_terms()
+        all_terms = [lagged_name("y", lag) for lag in range(1, self.na + 1)] + terms
+        output = self.y[self.start :]
+        super().__init__(
+            np.column_stack([*past, X]), output, names + ["c"] * self.offset, all_terms
+        )
+        refuse_delayed_output(X, output, terms, remedy="use ARX, whose na counts them")
+
+    def input_regressors(self, u: Floats, extra: int = 0) -> Floats:
+        """The lags of `u` that the model uses, `extra` further lags of each, and the constant."""
+        columns = [delayed(u[:, j], lag) for j, lag in self._input_lags(extra)]
+        columns += [np.ones(len(u))] * self.offset
+        return np.reshape(columns, (-1, len(u))).T[self.start :]
+
+    def input_terms(self, extra: int = 0) -> list[str]:
+        """The names of those columns."""
+        terms = [lagged_name(self.inputs[j], lag) for j, lag in self._input_lags(extra)]
+        return terms + ["the constant"] * self.offset
+
+    def _input_lags(self, extra: int) -> list[tuple[int, int]]:
+        return [
+            (j, lag) for j, x in enumerate(self._lags) for lag in range(x.start, x.stop + extra)
+        ]
+
+    @property
+    def offset_index(self) -> int | None:
+        return len(self.names) - 1 if self.offset else None
+
+    @property
+    def drivers(self) -> Drivers:
+        return Drivers(self.u[self.start :], self.inputs, self._lags)
+
+    def arguments(self) -> dict[str, Any]:
+        kept = "y", "nb", "nk", "offset", "initial", "dt", "inputs"
+        return {"u": self.u if self.inputs else None} | {name: getattr(self, name) for name in kept}
+
+
+class FIR(DynamicModel):
     """y_t = Σ_j b_j·u_{t−nk−j+1} + c + w_t. The parameters are b1…, input by input, then c.
 
     Parameters
@@ -56,35 +140,37 @@ class FIR(LinearModel):
         dt: float | None = None,
         inputs: Sequence[str] | None = None,
     ) -> None:
-        self.u = as_columns(u, "u")
-        self.y = as_output(y, self.u, "u")
-        count = self.u.shape[1]
-        self.nb, self.nk = per_input(nb, "nb", count, 1), per_input(nk, "nk", count, 0)
-        if initial not in ("data", "zero"):
-            raise ValueError(f'initial must be "data" or "zero", not {initial!r}')
-        self.offset, self.initial = bool(offset), initial
-        self.dt = None if dt is None else as_positive(dt, "dt")
-        numbered = ["u"] if count == 1 else [f"u{j + 1}" for j in range(count)]
-        self.inputs = [str(name) for name in inputs or labels_of(u) or numbered]
-        if len(self.inputs) != count:
-            raise ValueError(f"there are {len(self.inputs)} names for {count} input(s)")
+        super().__init__(u, y, 0, nb, nk, offset, initial, dt, inputs)
 
-        memory = max(nk + nb - 1 for nb, nk in zip(self.nb, self.nk, strict=True))
-        start = memory if initial == "data" else 0
-        require_samples(len(self.y) - start, sum(self.nb) + self.offset)
-        columns, names, terms = [], [], []
-        for j, label in enumerate(self.inputs):
-            for k, lag in enumerate(range(self.nk[j], self.nk[j] + self.nb[j])):
-                columns.append(delayed(self.u[:, j], lag))
-                names.append(f"b{k + 1}_{label}" if count > 1 else f"b{k + 1}")
-                terms.append(f"{label}[t-{lag}]" if lag else f"{label}[t]")
-        if self.offset:
-            columns.append(np.ones(len(self.y)))
-            names.append("c")
-            terms.append("the constant")
-        super().__init__(np.array(columns).T[start:], self.y[start:], names, terms)
-        refuse_delayed_output(self.regressors, self.y[start:], terms)
+
+class ARX(DynamicModel):
+    """y_t = Σ_j a_j·y_{t−j} + the FIR part. The parameters are a1…, then those of `FIR`.
+
+    A pole at 0.7 is a1 = 0.7; MATLAB's A polynomial has the opposite sign.
+
+    Parameters
+    ----------
+    u : the inputs, one column each; None for a time series.
+    na : the number of lagged outputs.
+    initial : "data" uses the first max(na, nk + nb − 1) samples only as initial conditions.
+
+    The others are those of `FIR`.
+    """
+
+    def __init__(
+        self,
+        u: ArrayLike | None,
+        y: ArrayLike,
+        na: int,
+        nb: Orders | None = None,
+        nk: Orders = 1,
+        offset: bool = False,
+        initial: Literal["data", "zero"] = "data",
+        *,
+        dt: float | None = None,
+        inputs: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(u, y, na, nb, nk, offset, initial, dt, inputs)
 
     def arguments(self) -> dict[str, Any]:
-        kept = "u", "y", "nb", "nk", "offset", "initial", "dt", "inputs"
-        return {name: getattr(self, name) for name in kept}
+        return super().arguments() | {"na": self.na}

@@ -26,15 +26,17 @@ def _delay(X: Floats, column: int, y: Floats) -> int:
     return 0
 
 
-def refuse_delayed_output(X: Floats, y: Floats, terms: Sequence[str]) -> None:
+def refuse_delayed_output(
+    X: Floats, y: Floats, terms: Sequence[str], noun: str = "regressor", remedy: str = "use ARX"
+) -> None:
     """Raise if a column repeats y with a delay, in a way that chance or a trend cannot explain."""
     X, y = writable(X), writable(y)
     for column, term in enumerate(terms):
         lag = _delay(X, column, y)
         if lag and _is_telling(y[:-lag]):
             raise ValueError(
-                f"the regressor {term!r} (column {column + 1}) is y delayed by {lag} sample(s); "
-                "lagged outputs as fixed regressors void the confidence level, so use ARX"
+                f"the {noun} {term!r} (column {column + 1}) is y delayed by {lag} sample(s); "
+                f"lagged outputs as fixed {noun}s void the confidence level, so {remedy}"
             )
 
 

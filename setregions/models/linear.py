@@ -1,7 +1,7 @@
 """Models whose residuals are y − Xθ."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,15 @@ from numpy.typing import ArrayLike
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_columns, as_output, as_points, labels_of
 from setregions.models.feedback import refuse_delayed_output
+
+
+class Drivers(NamedTuple):
+    """The signals that are independent of the noise, and the lags that the model uses."""
+
+    values: Floats
+    """One column for each, with one row for each residual."""
+    names: list[str]
+    lags: list[range]
 
 
 class LinearModel:
@@ -20,7 +29,10 @@ class LinearModel:
     terms : what each parameter multiplies.
     n : the number of residuals.
     data : the columns y and −X, so that the residuals are data·(1, θ).
+    na : the number of lagged outputs, which are the first regressors.
     """
+
+    na = 0
 
     def __init__(self, X: Floats, y: Floats, names: Sequence[str], terms: Sequence[str]) -> None:
         self.n, d = X.shape
@@ -42,6 +54,15 @@ class LinearModel:
         points, single = as_points(theta, len(self.names))
         residuals = self.data[:, 0] + points @ self.data[:, 1:].T
         return residuals[0] if single else residuals
+
+    @property
+    def offset_index(self) -> int | None:
+        """The parameter that multiplies a constant, if there is one."""
+        raise NotImplementedError
+
+    @property
+    def drivers(self) -> Drivers:
+        raise NotImplementedError
 
     def arguments(self) -> dict[str, Any]:
         """The arguments that build this model again."""
@@ -81,6 +102,19 @@ class LinearRegression(LinearModel):
             labels = [f"x{j + 1}" for j in range(regressors.shape[1])]
         super().__init__(regressors, output, labels, labels)
         refuse_delayed_output(regressors, output, self.terms)
+
+    @property
+    def offset_index(self) -> int | None:
+        X = self.data[:, 1:]
+        return next(iter(np.flatnonzero((X[0] == X).all(axis=0) & (X[0] != 0.0)).tolist()), None)
+
+    @property
+    def drivers(self) -> Drivers:
+        offset = self.offset_index
+        kept = [j for j in range(len(self.names)) if j != offset]
+        return Drivers(
+            self.regressors[:, kept], [self.names[j] for j in kept], [range(1)] * len(kept)
+        )
 
     def arguments(self) -> dict[str, Any]:
         return {"X": self.regressors, "y": self.data[:, 0], "names": self.names}

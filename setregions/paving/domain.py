@@ -17,8 +17,6 @@ from setregions.engine.subdivide import total_volume
 from setregions.paving.extent import NEAR, Extent, find_extent, settle
 from setregions.paving.pavable import Pavable
 
-# The window for a region that is not proven bounded, in units of its frame.
-_WINDOW = 4.0 * NEAR
 # Radii between this and its inverse keep the volumes of all boxes within the range of doubles.
 _WIDEST = 2.0**100
 
@@ -101,18 +99,24 @@ def find_domain(region: Pavable, box: Floats | None, on_axes: bool, budget: Budg
     """Choose a domain that holds all members (of `box`, if given) wherever that can be proven."""
     extent, radius = find_extent(region, budget)
     complete = extent == "bounded" and (box is None or _is_within(region, radius, box, budget))
-    return domain_for(region, box, on_axes, extent, radius)._replace(complete=complete)
+    window = 4.0 * NEAR if extent == "unbounded" else NEAR
+    return domain_for(region, box, on_axes, extent, radius, window)._replace(complete=complete)
 
 
 def domain_for(
-    region: Pavable, box: Floats | None, on_axes: bool, extent: Extent, radius: float
+    region: Pavable,
+    box: Floats | None,
+    on_axes: bool,
+    extent: Extent,
+    radius: float,
+    window: Floats | float = NEAR,
 ) -> Domain:
-    """The domain for members with |z_j| ≤ radius, with no claim that it is complete."""
+    """The domain for members with |z_j| ≤ radius, or else a window; not claimed to be complete."""
     frame = region.frame
     reach = np.full(len(region.names), radius)
     if _needs_window(extent, box):
-        nearest = frame.origin if box is None else frame.origin.clip(*box.T)
-        reach = 0.9 * _WINDOW + 2.0 * np.abs(frame.to_frame(nearest))
+        nearest = region.estimate if box is None else region.estimate.clip(*box.T)
+        reach = np.maximum(0.9 * window, 2.0 * np.abs(frame.to_frame(nearest)))
     if on_axes:
         limits = _hull(frame, reach) if box is None else _trimmed(box, frame, reach, radius)
         frame, lattice = _along_axes(frame, limits)

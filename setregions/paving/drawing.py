@@ -95,7 +95,7 @@ def _draw_plane(paving: "Paving", ax: Axes, i: int, j: int) -> None:
     ax.plot(*paving.region.estimate[[i, j]], **_ESTIMATE)
     ax.set_xlabel(paving.names[i], parse_math=False)
     ax.set_ylabel(paving.names[j], parse_math=False)
-    ax.locator_params(nbins=5 if len(paving.names) < 4 else 3)
+    ax.locator_params(nbins=5 if len(paving.names) < 3 else 3)
     ax.autoscale_view()
 
 

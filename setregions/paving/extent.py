@@ -11,10 +11,12 @@ from typing import Literal
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.rounding import SAFETY, power_of_two_above
 from setregions.engine.budget import Budget
 from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import INSIDE, OPEN
 from setregions.engine.search import Search, Status
+from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
 from setregions.paving.pavable import Pavable
 
@@ -23,7 +25,8 @@ Extent = Literal["bounded", "unbounded", "empty", "unknown"]
 NEAR = 8.0
 # A closed-form radius above this is worth tightening.
 _LOOSE = 64.0
-_PATIENCE = 2000  # open cells, times 3 for each dimension
+# When a side question is too hard: open cells, times 3 for each dimension, and batches of work.
+_MOST_CELLS, _MOST_EFFORT = 2000, 60
 
 
 class Stopped(Exception):
@@ -33,14 +36,18 @@ class Stopped(Exception):
         self.status = status
 
 
-def is_laborious(search: Search) -> bool:
+def is_laborious(search: Search, patience: float = 1.0) -> bool:
     """Has a search that should be quick grown large?"""
-    return sum(len(run.cells) for run in search.runs) > _PATIENCE * 3**search.lattice.dimension
+    cells = sum(len(run.cells) for run in search.runs) / 3**search.lattice.dimension
+    return max(cells / _MOST_CELLS, search.effort / _MOST_EFFORT) > patience
 
 
-def settle(search: Search, budget: Budget, answered: Callable[[], bool]) -> None:
-    """Refine until a question is answered, or is clearly too hard."""
-    status = search.refine(0.0, budget, lambda: is_laborious(search) or answered())
+def settle(
+    search: Search, budget: Budget, answered: Callable[[], bool], share: float = 1.0
+) -> None:
+    """Refine until a question is answered, or has used its share of the budget's patience."""
+    patience = share * budget.patience
+    status = search.refine(0.0, budget, lambda: is_laborious(search, patience) or answered())
     if status in ("time", "interrupted"):
         raise Stopped(status)
 
@@ -50,11 +57,14 @@ def find_extent(region: Pavable, budget: Budget) -> tuple[Extent, float]:
     known = region.known_radius()
     if known <= _LOOSE:
         return "bounded", known
-    d = len(region.names)
-    radius = NEAR
-    for axis in range(d):
+    if region.horizon is None:
+        return "unknown", math.inf
+    # Just below a power of two, so that the root of the main search need not be twice as wide.
+    radius = near = 0.99 * power_of_two_above(max(region.horizon, NEAR) / 1.5)
+    for axis in range(len(region.names)):
         for side in -1.0, 1.0:
-            reach = _reach(region, axis, side, budget)
+            # After one failure, only a quick proof of the opposite is still of use.
+            reach = _reach(region, axis, side, near, budget, 1.0 if radius < math.inf else 0.1)
             if reach is None:
                 return "unbounded", math.inf
             radius = max(radius, reach)
@@ -62,11 +72,13 @@ def find_extent(region: Pavable, budget: Budget) -> tuple[Extent, float]:
     return ("bounded" if radius < math.inf else "unknown"), radius
 
 
-def _reach(region: Pavable, axis: int, side: float, budget: Budget) -> float | None:
+def _reach(
+    region: Pavable, axis: int, side: float, near: float, budget: Budget, share: float
+) -> float | None:
     """Bound |z_axis| where it is the largest coordinate; None if members reach infinity."""
     d = len(region.names)
-    lattice = Lattice(np.ones(d), np.zeros(d))
-    search = Search(region.comparisons(region.frame, _chart(d, axis, side)), lattice)
+    lattice, chart = Lattice(np.ones(d), np.zeros(d)), _chart(d, axis, side, near)
+    search = Search(region.comparisons(region.frame, chart), lattice)
 
     def reach() -> float | None:
         tree = Tree(lattice, search.runs)
@@ -76,15 +88,18 @@ def _reach(region: Pavable, axis: int, side: float, budget: Budget) -> float | N
         if inside == -1.0:
             return None
         nearest = 1.0 + min(inside, undecided)  # exact
-        return math.nextafter(2.0 * NEAR / nearest, math.inf) if nearest else math.inf
+        return SAFETY / (chart[0, 0] * nearest) if nearest else math.inf
 
-    settle(search, budget, lambda: reach() != math.inf)
+    settle(search, budget, lambda: reach() != math.inf, share)
+    if reach() not in (None, math.inf):  # this space costs less here than in the main search
+        enough = 3.0 * search.effort
+        settle(search, budget, lambda: search.effort > enough or total_volume(search.runs)[0] > 0.0)
     return reach()
 
 
-def _chart(d: int, axis: int, side: float) -> Floats:
-    """Take (1, w) to (s, s·z): s = (1 + w_axis)/(2·NEAR), s·z_axis = side, else s·z = w."""
+def _chart(d: int, axis: int, side: float, near: float) -> Floats:
+    """Take (1, w) to (s, s·z): s = (1 + w_axis)/(2·near), s·z_axis = side, else s·z = w."""
     chart = np.eye(d + 1)
-    chart[0, 0] = chart[0, axis + 1] = 0.5 / NEAR
+    chart[0, 0] = chart[0, axis + 1] = 0.5 / near
     chart[axis + 1, axis + 1], chart[axis + 1, 0] = 0.0, side
     return chart

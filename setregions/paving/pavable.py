@@ -12,7 +12,6 @@ class Pavable(Protocol):
 
     names: list[str]
     terms: list[str]
-    estimate: Floats
     confidence: float
     guarantee: str
     exact_fit: bool
@@ -20,6 +19,21 @@ class Pavable(Protocol):
     """What it means if the set is empty."""
     frame: Frame
     """Coordinates in which the set is expected to be round, and a few units wide."""
+
+    @property
+    def estimate(self) -> Floats: ...
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader should know besides."""
+
+    @property
+    def horizon(self) -> float | None:
+        """Where charts should take over, in units of the frame; None if they do not apply."""
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether one set of rows serves everywhere."""
 
     @property
     def method(self) -> str:

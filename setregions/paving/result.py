@@ -1,10 +1,8 @@
-"""A paving, and how one is made."""
+"""A paving, as users see it."""
 
-import contextlib
 import functools
 import os
 from concurrent.futures import Executor
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,23 +13,21 @@ from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.inputs import as_points
 from setregions.arithmetic.processor import proof
 from setregions.engine.budget import Budget
-from setregions.engine.lattice import MAX_DIMENSION
 from setregions.engine.leaves import INSIDE, OPEN, OUTSIDE, Leaves
 from setregions.engine.search import Status, relative_gap
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
 from setregions.paving import storage
-from setregions.paving.domain import Domain, as_box, domain_for, find_domain
-from setregions.paving.extent import Extent, Stopped, is_laborious
+from setregions.paving.domain import Domain
+from setregions.paving.extent import Extent
 from setregions.paving.pavable import Pavable
-from setregions.paving.progress import progress_bar
+from setregions.paving.paver import crowded_axes, resume
 from setregions.paving.summary import describe_paving
 from setregions.paving.support import hull
 
 if TYPE_CHECKING:
     from setregions.paving.outline import Outline
 
-DEFAULT_GAPS = {1: 1e-6, 2: 1e-4, 3: 1e-2, 4: 0.1, 5: 0.5}
 _KINDS = {"inside": INSIDE, "outside": OUTSIDE, "undetermined": OPEN}
 
 
@@ -102,6 +98,11 @@ class Paving:
             verdicts[((theta < box[:, 0]) | (theta > box[:, 1])).any(axis=1)] = -complete
         return int(verdicts[0]) if single else verdicts
 
+    @proof
+    def crowds_window(self) -> bool:
+        """Whether the domain is a window, and proven members come close to its edge."""
+        return self.windowed and bool(crowded_axes(self._tree).any())
+
     def boxes(self, kind: str) -> Floats:
         """The k × d × 2 boxes that are "inside", "outside" or "undetermined", in `frame`.
 
@@ -150,13 +151,8 @@ class Paving:
     ) -> "Paving":
         """Continue the search, and return the finer paving. The arguments are those of `pave`."""
         budget = Budget(time_limit, memory_limit, workers, executor)
-        domain = self._domain
-        if self._runs[0].worth == np.inf:  # not begun, so the domain may not be the final one
-            frame = None if domain.faces else "axes"
-            return pave(self.region, gap, domain.box, frame, budget, progress)
-        return _continue(
-            self.region, domain, self._runs, _as_gap(gap, self.names), budget, progress
-        )
+        outcome = resume(self.region, self._domain, self._runs, gap, budget, progress)
+        return Paving(self.region, *outcome)
 
     def plot(
         self,
@@ -183,53 +179,3 @@ class Paving:
 
     def __repr__(self) -> str:
         return describe_paving(self)
-
-
-@proof
-def pave(region: Pavable, gap: Any, box: Any, frame: Any, budget: Budget, progress: bool) -> Paving:
-    """Find a domain, and pave it."""
-    target = _as_gap(gap, region.names)
-    if not (frame is None or (isinstance(frame, str) and frame == "axes")):
-        raise ValueError(f'frame must be "axes" or None, not {frame!r}')
-    limits = None if box is None else as_box(box, region.names)
-    try:
-        domain = find_domain(region, limits, frame == "axes", budget)
-    except (Stopped, KeyboardInterrupt) as stop:
-        status: Status = stop.status if isinstance(stop, Stopped) else "interrupted"
-        domain = domain_for(region, limits, frame == "axes", "unknown", np.inf)
-        return Paving(region, domain, domain.search(region).runs, status)
-    return _continue(region, domain, None, target, budget, progress)
-
-
-@proof
-def _continue(
-    region: Pavable,
-    domain: Domain,
-    runs: list[Leaves] | None,
-    gap: float,
-    budget: Budget,
-    progress: bool,
-) -> Paving:
-    search = domain.search(region, runs)
-    aim = max(gap - domain.overhang() - 1e-14, 0.0)  # mapping the volumes to θ widens them a little
-
-    def give_up() -> bool:
-        """Without noise a region need have no volume, and then its gap never closes."""
-        return total_volume(search.runs)[0] == 0.0 and is_laborious(search)
-
-    with progress_bar(budget, gap, len(region.names)) if progress else contextlib.nullcontext():
-        status = search.refine(aim, budget, give_up if region.exact_fit else None)
-    return Paving(region, domain, search.runs, status)
-
-
-def _as_gap(gap: Any, names: list[str]) -> float:
-    if len(names) > MAX_DIMENSION:
-        raise ValueError(
-            f"pave takes at most {MAX_DIMENSION} parameters, and this model has {len(names)}; "
-            "contains and rank work in any dimension"
-        )
-    if gap is None:
-        return DEFAULT_GAPS[len(names)]
-    if not (isinstance(gap, Real) and 0.0 < float(gap) <= 1.0):
-        raise ValueError(f"gap must lie between 0 and 1, such as 0.001; got {gap!r}")
-    return float(gap)

@@ -6,7 +6,7 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.compiled import announced, kernel
-from setregions.arithmetic.frame import Frame, solve_upper
+from setregions.arithmetic.frame import Frame, solve_lower
 from setregions.arithmetic.rounding import power_of_two_above
 from setregions.engine.tree import Pieces, Tree
 from setregions.paving.support import ranges
@@ -23,12 +23,12 @@ def shadows(frame: Frame, tree: Tree, axes: list[int]) -> tuple[Frame, float, Pi
     """
     lattice = tree.lattice
     first, second = rows = frame.matrix[axes]
-    height = math.hypot(*second)
-    shear = float(first @ (second / height))
-    width = max(math.hypot(*(first - shear * (second / height))), 2.0**-40 * abs(shear))
-    plane = Frame(frame.origin[axes], np.array([[width, shear], [0.0, height]]))
+    width = math.hypot(*first)
+    shear = float(second @ (first / width))
+    height = max(math.hypot(*(second - shear * (first / width))), 2.0**-40 * abs(shear))
+    plane = Frame(frame.origin[axes], np.array([[width, 0.0], [shear, height]]))
     # plane.matrix·view equals `rows` to within what plane.rounding allows for.
-    view = np.ascontiguousarray(solve_upper(plane.matrix, rows.T).T)
+    view = np.ascontiguousarray(solve_lower(plane.matrix, rows.T).T)
     size = np.abs(view) @ lattice.radius
     limits = np.nan_to_num(ranges(tree, view), posinf=0.0, neginf=0.0)  # an empty set has none
     finest = max(8.0 * plane.rounding(size).max(), 16.0 * (np.abs(view) @ lattice.slack).max())

@@ -13,10 +13,10 @@ import numpy as np
 
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.processor import proof
-from setregions.engine.lattice import Lattice
+from setregions.engine.lattice import DEPTHS, Lattice
 from setregions.engine.leaves import OPEN, PLACE, Leaves
 from setregions.engine.search import Status
-from setregions.engine.tree import centres_of
+from setregions.engine.tree import NO_KIND, Tree
 from setregions.paving.domain import Domain
 from setregions.paving.extent import Extent
 from setregions.paving.pavable import Pavable
@@ -42,6 +42,9 @@ def write(
 ) -> None:
     """Replace the file in one step, so that a failure leaves the earlier one whole."""
     arrays: dict[str, Any] = {}
+    if any(run.fitted is not None for run in runs):
+        comparisons = len(domain.search(region).comparisons.table)
+        runs = [run.without_fits(comparisons) for run in runs]
 
     def set_aside(array: Any) -> dict[str, str]:
         name = f"array{len(arrays)}"
@@ -123,10 +126,12 @@ def _unpack(
 
     # Kernels trust their indices, so check everything that they index with.
     d, comparisons = len(region.names), domain.search(region).comparisons
-    centres_of(lattice, arrays[0], np.zeros(len(arrays[0]), bool))
+    Tree(lattice, runs).walk(NO_KIND)
     sound = frame.origin.shape == lattice.radius.shape == (d,) and frame.matrix.shape == (d, d)
     sound &= record["status"] in get_args(Status) and domain.extent in get_args(Extent)
-    sound &= len(arrays[0]) > 0 and all(_fits(run, d, comparisons.need.size) for run in runs)
+    sound &= bool(arrays[0].max() < DEPTHS - 2) and all(
+        _fits(run, d, comparisons.need.size) for run in runs
+    )
     sizes, live = arrays[3][:, 0], arrays[4]
     sound &= bool(((sizes >= 0) & (sizes <= len(comparisons.table))).all())
     if not (sound and ((live >= 0) & (live < len(comparisons.table))).all()):
@@ -139,7 +144,7 @@ def _fits(run: Leaves, d: int, groups: int) -> bool:
     shapes = run.kinds.shape, run.cells.shape, run.counts.shape, run.live.shape
     wanted = (
         run.depths.shape,
-        (cells, PLACE + 2 * d),
+        (cells, PLACE + 3 * d),
         (cells, 1 + groups),
         (run.counts[:, 0].sum(),),
     )

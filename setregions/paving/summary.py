@@ -44,12 +44,12 @@ def describe_paving(paving: "Paving") -> str:
 
 def findings(paving: "Paving") -> list[str]:
     """What is proven about the region as a whole."""
-    return [*_remarks(paving.region), *_reach(paving)]
+    return [*_reach(paving), *_remarks(paving.region)]
 
 
 def _remarks(region: Pavable) -> list[str]:
     exact = "The fit is exact, to rounding: with no noise, the region shrinks to the estimate."
-    return [exact] if region.exact_fit else []
+    return [exact] if region.exact_fit else region.remarks
 
 
 def _reach(paving: "Paving") -> list[str]:
@@ -77,7 +77,8 @@ def _reach(paving: "Paving") -> list[str]:
         else f"a window around the estimate, which lies within {limits}"
     )
     claim = "No member lies in" if empty else "The limits and volume describe only its part in"
-    return [f"Incomplete. {state} {claim} {place}."]
+    edge = " Members come close to the window's edge." if paving.crowds_window() else ""
+    return [f"Incomplete. {state} {claim} {place}.{edge}"]
 
 
 def _page(region: Pavable, titles: list[str], rows: list[list[str]], notes: list[str]) -> str:

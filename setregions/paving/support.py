@@ -42,12 +42,12 @@ def _support(
     return best
 
 
-def ranges(tree: Tree, directions: Floats) -> Floats:
-    """Bound c·z over the outer set, for each row c of `directions`; reversed if it is empty."""
+def ranges(tree: Tree, directions: Floats, outer: bool = True) -> Floats:
+    """Bound c·z over the outer or inner set, for each row c of `directions`; reversed if empty."""
     both = np.concatenate([-directions, directions])
     best = [-np.inf] * len(both)
-    for _, outer in tree.pieces():
-        best = [_support(*outer, c, so_far) for c, so_far in zip(both, best, strict=True)]
+    for pieces in tree.pieces():
+        best = [_support(*pieces[outer], c, so_far) for c, so_far in zip(both, best, strict=True)]
     underflow = 2.0**-1060
     return (np.reshape(best, (2, -1)).T + underflow) * [-1.0, 1.0]
 

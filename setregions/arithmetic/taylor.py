@@ -1,0 +1,186 @@
+"""Taylor models of signals: polynomials in ξ ∈ [−1, 1]ᵈ, with a bound on the remainder's length."""
+
+from typing import Any
+
+import numpy as np
+
+from setregions.arithmetic import filters
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.monomials import Monomials, monomials
+from setregions.arithmetic.products import Columns, accurate_product
+from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norms_up, gamma
+from setregions.arithmetic.signals import Affine, Fixed
+
+
+class Taylor:
+    """A batch of `Signal`s, each within `error` of Σ_a coefficients[a]·ξ^a in Euclidean length.
+
+    The batch has one member for each box of its space, or one for each perturbation once signs are
+    applied. `size` bounds the sum of the coefficients' lengths, and so the polynomial's length.
+    """
+
+    def __init__(
+        self, space: "TaylorSpace", coefficients: Floats, error: Floats, size: Floats, signed: bool
+    ) -> None:
+        self.space, self.coefficients, self.is_signed = space, coefficients, signed
+        self.error, self.size = error * SAFETY + TINY, size * SAFETY
+
+    @property
+    def degree(self) -> int:
+        return int(self.space.monomials.degrees[self.coefficients.shape[1] - 1])
+
+    def _rows(self, signed: bool) -> Ints:
+        """Our row for each member of a batch that is `signed`, or not."""
+        if signed and not self.is_signed:
+            return self.space.boxes
+        return np.arange(len(self.error))
+
+    def spread(self) -> "Taylor":
+        """The same signal, with one member for each perturbation."""
+        if self.is_signed:
+            return self
+        rows = self.space.boxes
+        return Taylor(self.space, self.coefficients[rows], self.error[rows], self.size[rows], True)
+
+    def __add__(self, other: "Taylor") -> "Taylor":
+        signed = self.is_signed or other.is_signed
+        pair = (self.spread(), other.spread()) if signed else (self, other)
+        short, long = sorted(pair, key=lambda x: x.coefficients.shape[1])
+        total = long.coefficients.copy()
+        total[:, : short.coefficients.shape[1]] += short.coefficients
+        size = short.size + long.size
+        return Taylor(self.space, total, short.error + long.error + EPS * size, size, signed)
+
+    def __mul__(self, other: "Taylor") -> "Taylor":
+        a, b = (other, self) if other.is_signed else (self, other)
+        rows = b._rows(a.is_signed)
+        peak_a, peak_b = a._peak(), b._peak()[rows]
+        # (P + e)(Q + f) − PQ = Pf + Qe + ef, and no sample of e exceeds the length of e.
+        error = (peak_a + a.error) * b.error[rows] + peak_b * a.error
+        return a._bilinear(filters.multiply, b, rows, error, a.size * peak_b, 0)
+
+    def _peak(self) -> Floats:
+        """Bound the sum of the coefficients' largest samples."""
+        return np.abs(self.coefficients).max(axis=2).sum(axis=1) * SAFETY
+
+    def convolved(self, taps: "Taylor") -> "Taylor":
+        rows, length = taps._rows(self.is_signed), taps.coefficients.shape[2]
+        gain, doubt = taps._total()[rows], np.sqrt(length) * taps.error[rows]  # both in ℓ1
+        error = (gain + doubt) * self.error + doubt * self.size
+        return self._bilinear(filters.convolve, taps, rows, error, gain * self.size, length)
+
+    def _total(self) -> Floats:
+        return np.abs(self.coefficients).sum(axis=(1, 2)) * SAFETY
+
+    def _bilinear(
+        self, operation: Any, other: "Taylor", rows: Ints, error: Floats, size: Floats, terms: int
+    ) -> "Taylor":
+        """Form a product whose absolute terms add up to `size`, and drop its high degrees."""
+        space, (count, own, n) = self.space, self.coefficients.shape
+        out = np.zeros((count, space.monomials.count(self.degree + other.degree), n))
+        operands = np.ascontiguousarray(self.coefficients), np.ascontiguousarray(other.coefficients)
+        operation(*operands, rows, space.monomials.product, out)
+        error = error + gamma(own * (terms + 1) + 1) * size
+        kept = space.monomials.count(space.degree)
+        if out.shape[1] > kept:
+            error = error + _summed_lengths(out[:, kept:])
+        return Taylor(space, out[:, :kept], error, size, self.is_signed)
+
+    def signed(self, signs: Ints) -> "Taylor":
+        rows, largest = self._rows(True), float(max(signs.max(), -signs.min()))
+        coefficients = self.coefficients[rows]
+        coefficients *= signs.astype(np.float64)[:, None, :]  # exact
+        return Taylor(
+            self.space, coefficients, largest * self.error[rows], largest * self.size[rows], True
+        )
+
+    def window(self, start: int, stop: int) -> "Taylor":
+        samples = self.coefficients[:, :, start:stop]
+        return Taylor(self.space, samples, self.error, self.size, self.is_signed)
+
+    def divided(self, taps: "Taylor") -> "Taylor":
+        space, (count, own, n) = self.space, self.coefficients.shape
+        rows, length = taps._rows(self.is_signed), taps.coefficients.shape[2]
+        weights, gains = taps._inverse(n)
+        model = np.zeros((count, space.monomials.count(space.degree), n))
+        model[:, :own] = self.coefficients
+        ends = np.unique([space.monomials.count(k) for k in range(space.degree + 1)])
+        lengths = np.empty((count, 2))
+        filters.divide(
+            model, taps.coefficients, weights, rows, space.monomials.product, ends, lengths
+        )
+        top, size = lengths.T * (1.0 + gamma(2 * n + 4))
+        gain, drift = gains[rows].T
+        # The error R solves A·R = (A_centre − A)·(top degree of P) + what is summed here: our own
+        # error, that of the taps, and the recursion's rounding. As A·P is our polynomial, up to
+        # that rounding, the taps times P bound its absolute terms. Weights of at least 1 bound R
+        # too.
+        rounding = 2.0 * gamma(taps.coefficients[0].size + 2) * taps._total()[rows]
+        forcing = (
+            weights[rows, 0] * self.error + (rounding + np.sqrt(length) * taps.error[rows]) * size
+        )
+        return Taylor(space, model, drift * top + gain * forcing, size, self.is_signed)
+
+    def _inverse(self, n: int) -> tuple[Floats, Floats]:
+        """See `filters.inverse_gains`; kept, as several signals share a filter."""
+        if self._gains is None:
+            count, _, length = self.coefficients.shape
+            self._gains = np.empty((count, n)), np.empty((count, 2))
+            errors = np.sqrt(length) * self.error * SAFETY
+            filters.inverse_gains(self.coefficients, errors, np.empty((2, n)), *self._gains)
+        return self._gains
+
+    _gains: tuple[Floats, Floats] | None = None
+
+
+def _summed_lengths(coefficients: Floats) -> Floats:
+    return column_norms_up(coefficients.transpose(0, 2, 1)).sum(axis=1)
+
+
+class TaylorSpace:
+    """A `Space` of Taylor models. Perturbation k belongs to box number boxes[k]."""
+
+    def __init__(self, d: int, degree: int, count: int, boxes: Ints) -> None:
+        self.degree, self.count, self.boxes = degree, count, boxes
+        self.monomials: Monomials = monomials(d, 2 * degree + 2)
+
+    def fixed(self, source: Fixed, column: int) -> Taylor:
+        value, error = source.columns
+        coefficients = np.tile(value[:, column], (self.count, 1, 1))
+        size = _summed_lengths(coefficients[:1]).repeat(self.count)
+        return Taylor(self, coefficients, error[column].repeat(self.count), size, False)
+
+
+class OverBoxes(TaylorSpace):
+    """Models over boxes centre + reach·ξ. `maps` gives each affine signal as a matrix on (1, z)."""
+
+    def __init__(
+        self, maps: dict[Affine, Columns], centres: Floats, reach: Floats, boxes: Ints, degree: int
+    ) -> None:
+        super().__init__(centres.shape[1], degree, len(centres), boxes)
+        self._maps, self._centres, self._reach = maps, centres, reach
+
+    def affine(self, source: Affine) -> Taylor:
+        columns = self._maps[source]
+        value, d = columns.value.T, self.monomials.d
+        coefficients = np.empty((self.count, d + 1, value.shape[1]))
+        coefficients[:, 0] = value[0] + self._centres @ value[1:]
+        coefficients[:, 1:] = self._reach[:, :, None] * value[1:]
+        extent = np.abs(self._centres) + self._reach
+        # The first coefficient is a sum of d + 1 terms; the others are single products.
+        errors = columns.error + gamma(d + 2) * columns.lengths()
+        error = errors[0] + extent @ errors[1:]
+        return Taylor(self, coefficients, error, _summed_lengths(coefficients), False)
+
+
+class AtPoints(TaylorSpace):
+    """Models with no variable: values at the points θ, with their rounding error."""
+
+    def __init__(self, points: Floats, boxes: Ints) -> None:
+        super().__init__(0, 1, len(points), boxes)
+        self._points = np.concatenate([np.ones((1, len(points))), points.T])
+
+    def affine(self, source: Affine) -> Taylor:
+        value, error = accurate_product(source.matrix, self._points, source.unit)
+        coefficients = np.ascontiguousarray(value.T)[:, None, :]
+        return Taylor(self, coefficients, error, _summed_lengths(coefficients), False)

@@ -1,0 +1,49 @@
+"""The formulas of SPCR and LSCR: sums of products of perturbed residuals and inputs."""
+
+import functools
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Bools, Ints
+from setregions.arithmetic.signals import Affine, Fixed, Space
+
+
+class Term(NamedTuple):
+    """v_t times v_{t−k} for each k of `lags`, times each of some fixed signals."""
+
+    lags: tuple[int, ...] = ()
+    factors: tuple[tuple[Fixed, int], ...] = ()
+
+
+class Correlations:
+    """Project a constant on the terms; or, unless `projects`, sum the one term.
+
+    Only residuals from number `start` on count, and the fixed signals begin there.
+    """
+
+    def __init__(self, residuals: Affine, terms: list[Term], start: int, projects: bool) -> None:
+        self._residuals, self._terms, self._start = residuals, terms, start
+        self._stop = len(residuals.matrix)
+        self._ones = Fixed(np.ones((self._stop - start, 1)), np.ones((1, 1)))
+        self.projects, self.sources = projects, [residuals]
+        self.degree: int | None = max(2, 1 + max(len(term.lags) for term in terms))
+
+    def signals(self, space: Space, signs: Ints) -> list[Any]:
+        residuals, columns = space.affine(self._residuals), []
+        for term in self._terms:
+            parts = [residuals.window(self._start - k, self._stop - k) for k in (0, *term.lags)]
+            parts += [space.fixed(*factor) for factor in term.factors]
+            columns.append(functools.reduce(operator.mul, parts).signed(self._signs(term, signs)))
+        return [*columns, space.fixed(self._ones, 0)]
+
+    def _signs(self, term: Term, signs: Ints) -> Ints:
+        parts = (signs[:, self._start - k : self._stop - k] for k in (0, *term.lags))
+        return functools.reduce(operator.mul, parts)
+
+    def ties(self, signs: Ints) -> Bools:
+        """A term that keeps its signs keeps its sum, and one that reverses them all its span."""
+        patterns = (self._signs(term, signs) for term in self._terms)
+        same = ((x == (x[:, :1] if self.projects else 1)).all(axis=1) for x in patterns)
+        return functools.reduce(operator.and_, same)

@@ -1,0 +1,23 @@
+"""What a method supplies when its Z is not a quadratic."""
+
+from typing import Any, Protocol
+
+from setregions.arithmetic.arrays import Ints
+from setregions.arithmetic.signals import Affine, Space
+
+
+class Formula(Protocol):
+    """Z as a function of signals."""
+
+    projects: bool
+    """Z is the squared projection of the last signal on the others; else the product of two."""
+    degree: int | None
+    """The signals' highest degree in θ, if they are homogeneous polynomials in (1, θ)."""
+    sources: list[Affine]
+    """The affine signals that it uses."""
+
+    def signals(self, space: Space, signs: Ints) -> list[Any]:
+        """The signals for each row of `signs`."""
+
+    def ties(self, signs: Ints) -> Any:
+        """For each row of `signs`, whether its form shows that it gives the same Z as row 0."""

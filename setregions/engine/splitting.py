@@ -1,0 +1,82 @@
+"""Whether and where to halve an open box, and how to walk over the halves. No proof rests on it."""
+
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.compiled import kernel
+from setregions.engine.comparisons import BLAME, FITTED, REMAINDER, VECTORS
+from setregions.engine.judge import HIGH, LOW, SWING
+
+# A remainder dominates once it is this share of the curvature, plus that of the slope where several
+# comparisons compete. A row is replaced only after this many halvings.
+_OF_BEND, _OF_SLOPE, _AGE = 0.5, 0.15, 2
+
+
+@kernel
+def weigh(
+    table: Floats,
+    depth: int,
+    counts: Ints,
+    live: Ints,
+    linear: Floats,
+    refits: bool,
+    scores: Floats,
+) -> bool:
+    """Score each axis by its part in the doubt that `judge` left; would fresh rows gain more?"""
+    d, count = len(scores), counts[depth + 1, 0]
+    for j in range(d):
+        scores[j] = 0.0 if refits else 1.0
+    stale = 0
+    for i in range(count if refits else 0):
+        row = live[depth + 1, i]
+        remainder = table[row, REMAINDER]
+        rest = _OF_BEND * (linear[i, HIGH] - linear[i, LOW] - 2.0 * remainder)
+        dominates = not remainder <= rest + (_OF_SLOPE * linear[i, SWING] if count > 1 else 0.0)
+        stale += dominates and table[row, FITTED] <= depth - _AGE
+        for j in range(d):
+            scores[j] += table[row, VECTORS + BLAME * d + j] if dominates else 1.0
+    return 2 * stale >= count
+
+
+@kernel
+def stray(normal: Floats, half: Floats, inner_cut: float, outer_cut: float) -> float:
+    """The share of a box that its slab would take if it ran through the middle.
+
+    A thick slab that only clips a corner has little volume, but leaves a speck far from the region.
+    """
+    span = 0.0
+    for j in range(len(half)):
+        span += abs(normal[j]) * half[j]
+    share = (outer_cut - inner_cut) / (2.0 * span)
+    return share if share < 1.0 else 1.0
+
+
+@kernel
+def widest(half: Floats, finest: Floats, scores: Floats) -> int:
+    """The axis with the largest scored width that may still be halved, or −1."""
+    axis, best = -1, -1.0
+    for j in range(len(half)):
+        if half[j] > finest[j] and half[j] * scores[j] > best:
+            axis, best = j, half[j] * scores[j]
+    return axis
+
+
+@kernel
+def descend(centre: Floats, half: Floats, path: Ints, depth: int, axis: int) -> None:
+    """Move to the lower half, which has this `depth`. All steps are exact."""
+    path[depth, 0], path[depth, 1] = axis, 0
+    half[axis] *= 0.5
+    centre[axis] -= half[axis]
+
+
+@kernel
+def advance(centre: Floats, half: Floats, path: Ints, depth: int, top: int) -> int:
+    """Move to the next upper half and return its depth, which is `top` if none is left."""
+    while depth > top:
+        axis = path[depth, 0]
+        if not path[depth, 1]:
+            path[depth, 1] = 1
+            centre[axis] += 2.0 * half[axis]
+            break
+        centre[axis] -= half[axis]
+        half[axis] *= 2.0
+        depth -= 1
+    return depth

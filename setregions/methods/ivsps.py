@@ -1,0 +1,80 @@
+"""SPS with instrumental variables."""
+
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.inputs import as_columns, labels_of
+from setregions.arithmetic.processor import proof
+from setregions.enclosures.fixed_span import FixedSpan
+from setregions.enclosures.whitening import independent, instrumental, least_squares, whiten
+from setregions.methods.method import Method, as_model
+from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.rank_test import RankTest
+from setregions.models.dynamic import DynamicModel
+from setregions.models.feedback import refuse_delayed_output
+from setregions.models.linear import LinearModel
+
+
+class IVSPS(Method):
+    """Z_i is the squared length of the projection of s_i∘ε(θ) on the instruments.
+
+    The regressors may depend on the noise, and nothing is simulated. The estimate is that of
+    two-stage least squares. Weak instruments give a long or unbounded region.
+
+    Parameters
+    ----------
+    instruments : at least as many columns as parameters, independent of the noise, with one row for
+        each residual or for each sample. For FIR and ARX the default is the inputs at lags
+        nk…nk + nb + na − 1, and the constant if the model has one.
+
+    The others are those of `SPS`.
+    """
+
+    @proof
+    def __init__(
+        self,
+        model: LinearModel,
+        confidence: float = 0.95,
+        *,
+        instruments: ArrayLike | None = None,
+        m: int | None = None,
+        rng: Seed = None,
+        signs: ArrayLike | None = None,
+        tie_order: ArrayLike | None = None,
+    ) -> None:
+        model, level = as_model(model, "IVSPS"), as_level(confidence)
+        columns, names = _instruments(model, instruments)
+        span, basis = independent(columns, names, "instruments")
+        if span.shape[1] < len(model.names):
+            raise ValueError(
+                f"{len(model.names)} parameters need as many independent instruments, and there "
+                f"are {span.shape[1]}"
+            )
+        drawn = perturbations(model.n, level, m, rng, signs, tie_order)
+        fit = least_squares(model.data, whiten(model.regressors, model.terms))
+        fit = instrumental(model.data, fit, basis)
+        differences = FixedSpan(drawn.signs, span, basis, model.data, fit)
+        test = RankTest(differences, drawn.tie_order, int(level * len(drawn.signs)))
+        super().__init__(model, level, drawn, fit, [test], instruments=columns)
+        loop = " (open loop)" if isinstance(model, DynamicModel) else ""
+        self.guarantee = self._exact_if(
+            f"the noise is jointly symmetric about zero and independent of the instruments{loop}"
+        )
+
+
+def _instruments(model: LinearModel, given: ArrayLike | None) -> tuple[Floats, list[str]]:
+    dynamic = model if isinstance(model, DynamicModel) else None
+    if given is None:
+        if dynamic is None or not dynamic.inputs:
+            raise ValueError(
+                "IVSPS needs instruments for a model with no input; or use SPS or SPCR"
+            )
+        return dynamic.input_regressors(dynamic.u, model.na), dynamic.input_terms(model.na)
+    columns = as_columns(given, "instruments")
+    if dynamic is not None and len(columns) == len(dynamic.y):
+        columns = columns[dynamic.start :]
+    if len(columns) != model.n:
+        raise ValueError(f"instruments has {len(columns)} rows, but there are {model.n} residuals")
+    names = labels_of(given) or [f"instrument {j + 1}" for j in range(columns.shape[1])]
+    refuse_delayed_output(columns, model.data[:, 0], names, "instrument", "use inputs, SPS or SPCR")
+    return columns, names

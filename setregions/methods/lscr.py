@@ -1,0 +1,72 @@
+"""Leave-out Sign-dominant Correlation Regions."""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.processor import proof
+from setregions.enclosures.local import LocalDifferences
+from setregions.enclosures.whitening import least_squares, whiten
+from setregions.methods import correlation
+from setregions.methods.correlation import CorrelationMethod, InputLags
+from setregions.methods.method import as_model, symmetric_noise
+from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.rank_test import RankTest
+from setregions.models.linear import LinearModel
+
+
+class LSCR(CorrelationMethod):
+    """One two-sided rank test on each correlation sum of v = s_i∘ε(θ); θ must pass them all.
+
+    `rank` gives one value for each test: `lags`, `input_lags`, the offset, then `higher_order`.
+
+    Parameters
+    ----------
+    confidence : the joint level. With K tests, each tail drops m·(1 − confidence)/(2K) ranks, which
+        must be a whole number; the default m makes it one.
+    lags : the lags k of the sums Σ v_t·v_{t−k}; 1…na by default.
+    input_lags : those of the sums Σ v_t·u_{t−k}, or a list for each input; nk…nk + nb − 1 by
+        default.
+    higher_order : further sums, written as for `SPCR`.
+
+    The others are those of `SPS`.
+    """
+
+    _rank_per_test = True
+
+    @proof
+    def __init__(
+        self,
+        model: LinearModel,
+        confidence: float = 0.95,
+        *,
+        lags: Sequence[int] | None = None,
+        input_lags: InputLags | None = None,
+        higher_order: Sequence[str] = (),
+        m: int | None = None,
+        rng: Seed = None,
+        signs: ArrayLike | None = None,
+        tie_order: ArrayLike | None = None,
+    ) -> None:
+        model, level = as_model(model, "LSCR"), as_level(confidence)
+        lags = correlation.as_lags(model.na if lags is None else lags, "lags", 1)
+        input_lags = correlation.as_input_lags(input_lags, "input_lags", model, extra=0)
+        texts = correlation.as_texts(higher_order)
+        self._products = correlation.products(model, lags, input_lags, texts)
+        count = len(self._products)
+        drawn = perturbations(model.n, level, m, rng, signs, tie_order, tails=2 * count)
+        fit = least_squares(model.data, whiten(model.regressors, model.terms))
+        m, tests = len(drawn.signs), []
+        tail = int(m * (1 - level) / (2 * count))
+        for product in self._products:
+            formula = correlation.formula(model, fit.unit, [product], projects=False)
+            differences = LocalDifferences(formula, drawn.signs)
+            tests.append(RankTest(differences, drawn.tie_order, m - tail, tail + 1))
+        options = {"lags": lags, "input_lags": input_lags, "higher_order": texts}
+        super().__init__(model, level, drawn, fit, tests, **options)
+        self.guarantee = self._exact_if(symmetric_noise(model))
+        if count > 1:
+            self.guarantee = (
+                f"The level is a lower bound, at least 1 - {self.q}/{m}, by the union bound over "
+                f"{count} tests, if the model is right and {symmetric_noise(model)}."
+            )

@@ -1,0 +1,70 @@
+"""What the regions of single methods have in common."""
+
+from fractions import Fraction
+from typing import Any
+
+from setregions.enclosures.whitening import Fit
+from setregions.methods.perturbations import Perturbations
+from setregions.methods.rank_test import RankTest
+from setregions.methods.region import Region
+from setregions.models.dynamic import DynamicModel
+from setregions.models.linear import LinearModel
+
+
+class Method(Region):
+    """A region with one draw of random signs.
+
+    Attributes
+    ----------
+    signs, tie_order, m : the random part of the test, and its number of rows.
+    q : the number of ranks that are left out.
+    seed : passing this as `rng` draws the same again; None if nothing was drawn.
+    options : the method's own arguments.
+    """
+
+    def __init__(
+        self,
+        model: LinearModel,
+        level: Fraction,
+        drawn: Perturbations,
+        fit: Fit,
+        tests: list[RankTest],
+        **options: Any,
+    ) -> None:
+        super().__init__(model, float(level), fit, tests)
+        self.signs, self.tie_order, self.seed = drawn
+        self.m, self.options = len(self.tie_order), options
+        self.q = int(self.m * (1 - level))
+
+    def _exact_if(self, assumption: str) -> str:
+        return f"The level is exact, 1 - {self.q}/{self.m}, if the model is right and {assumption}."
+
+    @property
+    def setting(self) -> str:
+        seed = "" if self.seed is None else f", seed {self.seed}"
+        return f"{type(self.model).__name__}, n = {self.model.n}, m = {self.m}{seed}"
+
+    def record(self) -> dict[str, Any]:
+        model = {"kind": type(self.model).__name__, "arguments": self.model.arguments()}
+        common = {"confidence": self.confidence, "signs": self.signs, "tie_order": self.tie_order}
+        arguments = common | self.options
+        return {"kind": self.method, "model": model, "arguments": arguments, "seed": self.seed}
+
+
+def as_model(model: Any, method: str) -> LinearModel:
+    if not isinstance(model, LinearModel):
+        raise ValueError(
+            f"{method} needs a model, such as LinearRegression(X, y); got {model!r:.60}"
+        )
+    return model
+
+
+def independent_of(model: LinearModel) -> str:
+    """The end of a sentence on what the noise must not depend on."""
+    if not isinstance(model, DynamicModel):
+        return " and independent of the regressors"
+    return " and independent of the input (open loop)" if model.inputs else ""
+
+
+def symmetric_noise(model: LinearModel) -> str:
+    return f"the noise is jointly symmetric about zero{independent_of(model)}"

@@ -1,0 +1,61 @@
+"""Sign-Perturbed Correlation Regions."""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.processor import proof
+from setregions.enclosures.local import LocalDifferences
+from setregions.enclosures.whitening import least_squares, whiten
+from setregions.methods import correlation
+from setregions.methods.correlation import CorrelationMethod, InputLags
+from setregions.methods.method import as_model, symmetric_noise
+from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.rank_test import RankTest
+from setregions.models.linear import LinearModel
+
+
+class SPCR(CorrelationMethod):
+    """Z_i measures how far the correlations of v = s_i∘ε(θ) are from zero, in their own scale.
+
+    It is the squared length of the projection of a constant on the columns v_t·v_{t−1} …
+    v_t·v_{t−k} and v_t·u_t … v_t·u_{t−l+1}, and v_t for an offset. The region can have several
+    parts, be unbounded, or be empty, in which case the data reject the model.
+
+    Parameters
+    ----------
+    k : the number of error correlations, or a list of their lags; na by default.
+    l : the number of input correlations from lag 0 on, a list of lags, or a list for each input;
+        the lags nk…nk + nb + na − 1 by default.
+    higher_order : further columns, as products such as "v[t-1]*v[t-2]" or "v[t-1]*u[t]". Each is
+        multiplied by v_t.
+
+    The others are those of `SPS`.
+    """
+
+    @proof
+    def __init__(
+        self,
+        model: LinearModel,
+        confidence: float = 0.95,
+        *,
+        k: int | Sequence[int] | None = None,
+        l: InputLags | None = None,  # noqa: E741 (the paper's name)
+        higher_order: Sequence[str] = (),
+        m: int | None = None,
+        rng: Seed = None,
+        signs: ArrayLike | None = None,
+        tie_order: ArrayLike | None = None,
+    ) -> None:
+        model, level = as_model(model, "SPCR"), as_level(confidence)
+        lags = correlation.as_lags(model.na if k is None else k, "k", 1)
+        input_lags = correlation.as_input_lags(l, "l", model, extra=model.na)
+        texts = correlation.as_texts(higher_order)
+        self._products = correlation.products(model, lags, input_lags, texts)
+        drawn = perturbations(model.n, level, m, rng, signs, tie_order)
+        fit = least_squares(model.data, whiten(model.regressors, model.terms))
+        formula = correlation.formula(model, fit.unit, self._products, projects=True)
+        differences = LocalDifferences(formula, drawn.signs)
+        test = RankTest(differences, drawn.tie_order, int(level * len(drawn.signs)))
+        super().__init__(model, level, drawn, fit, [test], k=lags, l=input_lags, higher_order=texts)
+        self.guarantee = self._exact_if(symmetric_noise(model))

@@ -1,0 +1,111 @@
+"""From a region to the leaves of its paving: find a domain, and search it."""
+
+import contextlib
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Bools
+from setregions.arithmetic.processor import proof
+from setregions.engine.budget import Budget
+from setregions.engine.lattice import MAX_DIMENSION
+from setregions.engine.leaves import Leaves
+from setregions.engine.search import Search, Status
+from setregions.engine.subdivide import total_volume
+from setregions.engine.tree import Tree
+from setregions.paving.domain import Domain, as_box, domain_for, find_domain
+from setregions.paving.extent import NEAR, Stopped, is_laborious
+from setregions.paving.pavable import Pavable
+from setregions.paving.progress import progress_bar
+from setregions.paving.support import ranges
+
+DEFAULT_GAPS = {1: 1e-6, 2: 1e-4, 3: 1e-2, 4: 0.1, 5: 0.5}
+# For regions that are modelled box by box, which costs far more.
+DEFAULT_LOCAL_GAPS = {1: 1e-6, 2: 1e-4, 3: 0.05, 4: 0.5, 5: 0.9}
+_WIDENINGS = 3
+_GLANCE = 0.6  # a gap that shows whether a window is wide enough
+
+
+class Outcome(NamedTuple):
+    domain: Domain
+    runs: list[Leaves]
+    status: Status
+
+
+@proof
+def pave(
+    region: Pavable, gap: Any, box: Any, frame: Any, budget: Budget, progress: bool
+) -> Outcome:
+    """Check the options of `Region.pave`, and do its work."""
+    target = _as_gap(gap, region)
+    if not (frame is None or (isinstance(frame, str) and frame == "axes")):
+        raise ValueError(f'frame must be "axes" or None, not {frame!r}')
+    limits, on_axes = None if box is None else as_box(box, region.names), frame == "axes"
+    with _shown(progress, budget, target, region):
+        try:
+            domain = find_domain(region, limits, on_axes, budget)
+        except (Stopped, KeyboardInterrupt) as stop:
+            domain = domain_for(region, limits, on_axes, "unknown", np.inf)
+            status: Status = stop.status if isinstance(stop, Stopped) else "interrupted"
+            return Outcome(domain, domain.search(region).runs, status)
+        search = domain.search(region)
+        window = np.full(len(region.names), NEAR)
+        for _ in range(_WIDENINGS if domain.windowed and domain.extent == "unknown" else 0):
+            outcome = _run(region, domain, search, max(target, _GLANCE), budget)
+            if outcome.status != "converged":
+                return outcome
+            crowded = crowded_axes(Tree(domain.lattice, search.runs))
+            if not crowded.any():
+                break
+            window = 2.0 * window if on_axes else domain.lattice.radius * (1.0 + crowded)
+            domain = domain_for(region, limits, on_axes, "unknown", np.inf, window)
+            search = domain.search(region)
+        return _run(region, domain, search, target, budget)
+
+
+@proof
+def resume(
+    region: Pavable, domain: Domain, runs: list[Leaves], gap: Any, budget: Budget, progress: bool
+) -> Outcome:
+    """Continue a paving."""
+    if runs[0].worth == np.inf:  # not begun, so the domain may not be the final one
+        return pave(region, gap, domain.box, None if domain.faces else "axes", budget, progress)
+    target = _as_gap(gap, region)
+    with _shown(progress, budget, target, region):
+        return _run(region, domain, domain.search(region, runs), target, budget)
+
+
+def crowded_axes(tree: Tree) -> Bools:
+    """The axes of the frame along which proven members come close to the edge of the root."""
+    radius = tree.lattice.radius
+    low, high = ranges(tree, np.eye(len(radius)), outer=False).T
+    return np.maximum(-low, high) > 0.75 * radius
+
+
+def _shown(progress: bool, budget: Budget, gap: float, region: Pavable) -> Any:
+    return progress_bar(budget, gap, len(region.names)) if progress else contextlib.nullcontext()
+
+
+def _run(region: Pavable, domain: Domain, search: Search, gap: float, budget: Budget) -> Outcome:
+    def give_up() -> bool:
+        """Without noise a region need have no volume, and then its gap never closes."""
+        return region.exact_fit and total_volume(search.runs)[0] == 0.0 and is_laborious(search)
+
+    aim = max(gap - domain.overhang() - 1e-14, 0.0)  # mapping the volumes to θ widens them a little
+    status = search.refine(aim, budget, give_up)
+    return Outcome(domain, search.runs, status)
+
+
+def _as_gap(gap: Any, region: Pavable) -> float:
+    d = len(region.names)
+    if d > MAX_DIMENSION:
+        raise ValueError(
+            f"pave takes at most {MAX_DIMENSION} parameters, and this model has {d}; "
+            "contains and rank work in any dimension"
+        )
+    if gap is None:
+        return (DEFAULT_GAPS if region.is_quadratic else DEFAULT_LOCAL_GAPS)[d]
+    if not (isinstance(gap, Real) and 0.0 < float(gap) <= 1.0):
+        raise ValueError(f"gap must lie between 0 and 1, such as 0.001; got {gap!r}")
+    return float(gap)
