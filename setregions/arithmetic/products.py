@@ -60,10 +60,19 @@ def _compensated(left: Floats, right: Floats, unit: float, value: Floats, error:
             error[t, j] = EPS * abs(value[t, j]) + second_order
 
 
-def accurate_product(left: Floats, right: Floats, unit: float = 1.0) -> Columns:
-    """Return left·right/unit as if in twice the precision; `unit` is a power of two."""
+def accurate_entries(left: Floats, right: Floats, unit: float = 1.0) -> tuple[Floats, Floats]:
+    """Return left·right/unit as if in twice the precision, and a bound on each entry's error.
+
+    `unit` is a power of two.
+    """
     value, error = np.empty((2, len(left), right.shape[1]))
     _compensated(writable(left), writable(right), unit, value, error)
+    return value, error
+
+
+def accurate_product(left: Floats, right: Floats, unit: float = 1.0) -> Columns:
+    """The same, with the error of each column."""
+    value, error = accurate_entries(left, right, unit)
     return Columns(value, column_norms_up(error))
 
 

@@ -9,7 +9,9 @@ import click
 
 import setregions
 
-_METHODS = ["sps", "spcr", "lscr", "ivsps"]
+_METHODS = (
+    ["sps", "spcr", "lscr", "ivsps", "lad", "robust", "robust-lad", "oracle", "oracle-lad", "permutation", "ellipsoid"]
+)
 _FILE = click.Path(path_type=Path)
 
 _DATA = [
@@ -21,14 +23,23 @@ _DATA = [
     click.option("--nb", type=int, multiple=True, help="Coefficients of each input.  [default: 1]"),
     click.option("--nk", type=int, multiple=True, help="Delay of each input.  [default: 1]"),
     click.option("--no-offset", is_flag=True, help="Leave out the constant term."),
+    click.option("--differenced", is_flag=True, help="Use differences of pairs of samples."),
 ]
 _TEST = [
-    click.option("--method", type=click.Choice(_METHODS, case_sensitive=False), default="sps"),
+    click.option(
+        "--method",
+        type=click.Choice(_METHODS, case_sensitive=False),
+        default="sps",
+        metavar="NAME",
+        help=", ".join(_METHODS) + ".",
+    ),
     click.option("--confidence", type=float, default=0.95, help="The level, between 0 and 1."),
     click.option("--m", type=int, help="The number of sums.  [default: from 100]"),
     click.option("--seed", type=int, help="Seed of the random signs.  [default: a fresh one]"),
 ]
 _VARIANTS = [
+    click.option("--asymmetry", type=float, help="robust, robust-lad: a bound on the asymmetry."),
+    click.option("--deviation", type=float, help="oracle, oracle-lad: the known asymmetry."),
     click.option("--block", type=int, help="sps: one sign for each run of this many samples."),
     click.option("--ridge", type=float, help="sps: the weight of a ridge penalty."),
     click.option(

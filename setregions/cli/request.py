@@ -8,8 +8,11 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Floats
 from setregions.files.table import Table, read_table
+from setregions.methods.asymmetric import LADSPS, OracleLADSPS, OracleSPS, RobustLADSPS, RobustSPS
+from setregions.methods.ellipsoid import AsymptoticEllipsoid
 from setregions.methods.ivsps import IVSPS
 from setregions.methods.lscr import LSCR
+from setregions.methods.permutation import Permutation
 from setregions.methods.region import Region
 from setregions.methods.spcr import SPCR
 from setregions.methods.sps import SPS
@@ -23,6 +26,13 @@ _METHODS: dict[str, tuple[Any, dict[str, str]]] = {
     "spcr": (SPCR, {"k": "k", "l": "l", "higher_order": "higher_order"}),
     "lscr": (LSCR, {"k": "lags", "l": "input_lags", "higher_order": "higher_order"}),
     "ivsps": (IVSPS, {"instrument": "instruments"}),
+    "lad": (LADSPS, {}),
+    "robust": (RobustSPS, {"asymmetry": "asymmetry"}),
+    "robust-lad": (RobustLADSPS, {"asymmetry": "asymmetry"}),
+    "oracle": (OracleSPS, {"deviation": "deviation"}),
+    "oracle-lad": (OracleLADSPS, {"deviation": "deviation"}),
+    "permutation": (Permutation, {}),
+    "ellipsoid": (AsymptoticEllipsoid, {}),
 }
 
 
@@ -38,6 +48,7 @@ class Request:
     nb: tuple[int, ...]
     nk: tuple[int, ...]
     no_offset: bool
+    differenced: bool
     method: str
     confidence: float
     m: int | None
@@ -72,11 +83,18 @@ class Request:
         method, own = _METHODS[self.method]
         for name in self.variants.keys() - own.keys():
             raise ValueError(f"--{name.replace('_', '-')} does not go with --method {self.method}")
+        for name in {"asymmetry", "deviation"} & own.keys() - self.variants.keys():
+            raise ValueError(f"--method {self.method} needs --{name}")
         arguments = {own[name]: value for name, value in self.variants.items()}
         if "instruments" in arguments:
             columns, _ = self._columns(table, arguments["instruments"], not self.no_offset)
             arguments["instruments"] = columns
-        return method(self._model(table), self.confidence, m=self.m, rng=self.seed, **arguments)
+        if method is not AsymptoticEllipsoid:
+            arguments |= {"m": self.m, "rng": self.seed}
+        model = self._model(table)
+        return method(
+            model.differenced() if self.differenced else model, self.confidence, **arguments
+        )
 
     def _model(self, table: Table) -> LinearModel:
         y, offset = table[self.y], not self.no_offset

@@ -9,32 +9,49 @@ from flint import fmpq_mat, fmpz_mat
 from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.frame import Frame
-from setregions.arithmetic.products import Columns, signed_products
+from setregions.arithmetic.products import Columns, accurate_product, signed_products
 from setregions.arithmetic.rounding import SAFETY, TINY, column_norms_up, gamma
+from setregions.arithmetic.whitening import Basis, Fit
 from setregions.enclosures.quadrics import Quadrics
-from setregions.enclosures.whitening import Basis, Fit, residual_map
 
 
-class _QuadricDifferences:
+class QuadricDifferences:
     """`Differences` that are quadrics. `data` takes (1, θ) to the residuals."""
 
     is_quadratic, projective, horizon = True, True, 0.0
 
     def __init__(self, data: Floats, fit: Fit) -> None:
         self._data, self._fit = data, fit
-        self._own = self._quadrics(fit.frame)
+
+    @functools.cached_property
+    def _own(self) -> Quadrics:
+        return self._quadrics(self._fit.frame)
 
     def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:
         """The form of each Z_i, and its noise."""
         raise NotImplementedError
 
-    def _exact_square(self, row: int, x: fmpz_mat | int) -> fmpq_mat:
-        """xᵀ·(the form of Z_row in (1, θ))·x, up to a positive factor that all rows share."""
+    def _exact_form(self, row: int) -> fmpq_mat:
+        """The form of Z_row in (1, θ), up to a positive factor that all rows share."""
         raise NotImplementedError
 
+    def _exact_square(self, row: int, x: fmpz_mat | int) -> fmpq_mat:
+        """xᵀ·form·x."""
+        forms = vars(self).setdefault("_rational", {})
+        if row not in forms:
+            forms[row] = self._exact_form(row)
+        return forms[row] if isinstance(x, int) else x.transpose() * forms[row] * x
+
     def _quadrics(self, frame: Frame, chart: Floats | None = None) -> Quadrics:
-        residuals = residual_map(self._data, frame, self._fit.unit)
-        squares, noise = self._squares(residuals if chart is None else residuals.times(chart))
+        residuals = self._residuals(frame.homogeneous())
+        return self._differences(residuals if chart is None else residuals.times(chart))
+
+    def _residuals(self, homogeneous: Floats) -> Columns:
+        """The residuals for each column, which stands for (1, θ)."""
+        return accurate_product(self._data, homogeneous, self._fit.unit)
+
+    def _differences(self, residuals: Columns) -> Quadrics:
+        squares, noise = self._squares(residuals)
         return Quadrics(squares[1:] - squares[0], (noise[1:] + noise[0] + TINY) * SAFETY)
 
     def _in(self, frame: Frame, chart: Floats | None = None) -> Quadrics:
@@ -53,6 +70,10 @@ class _QuadricDifferences:
         return suspects[same]
 
     def signs_at(self, points: Floats) -> Ints:
+        if len(points) == 1 and "_own" not in vars(self):  # cheaper than making the quadrics
+            values = self._differences(self._residuals(np.append(1.0, points)[:, None]))
+            value = values.forms[None, :, 0, 0]
+            return (value > values.noise).view(np.int8) - (value < -values.noise).view(np.int8)
         return self._own.signs_at(self._fit.frame, points)
 
     def exact_signs_at(self, point: Floats, chosen: Ints) -> list[int]:
@@ -64,7 +85,7 @@ class _QuadricDifferences:
         return {name: x for name, x in vars(self).items() if name != "_rational"}  # FLINT's own
 
 
-class FixedSpan(_QuadricDifferences):
+class FixedSpan(QuadricDifferences):
     """One span, and the residuals perturbed by each row of signs."""
 
     def __init__(self, signs: Ints, span: Floats, basis: Basis, data: Floats, fit: Fit) -> None:
@@ -73,17 +94,17 @@ class FixedSpan(_QuadricDifferences):
         super().__init__(data, fit)
 
     def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:
-        return _squares(self._signs, self._basis, residuals)
+        return projected(self._signs, self._basis, residuals)
 
     @functools.cached_property
-    def _rational(self) -> "_Rational":
-        return _Rational(self._span, self._data)
+    def _rational(self) -> "Rational":
+        return Rational(self._span, self._data)
 
     def _exact_square(self, row: int, x: fmpz_mat | int) -> fmpq_mat:
         return self._rational.square(x, row, self._signs[row])
 
 
-class PerturbedSpans(_QuadricDifferences):
+class PerturbedSpans(QuadricDifferences):
     """A span for each row, and the residuals as they are."""
 
     def __init__(
@@ -95,22 +116,16 @@ class PerturbedSpans(_QuadricDifferences):
 
     def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:
         ones = np.ones((1, len(self._data)), np.int8)
-        parts = [_squares(ones, self._span_of(row)[1], residuals) for row in range(self._m)]
+        parts = [projected(ones, self._span_of(row)[1], residuals) for row in range(self._m)]
         squares, noise = map(np.concatenate, zip(*parts, strict=True))
         return squares, noise
 
-    @functools.cached_property
-    def _rational(self) -> dict[int, fmpq_mat]:
-        return {}
-
-    def _exact_square(self, row: int, x: fmpz_mat | int) -> fmpq_mat:
-        if row not in self._rational:
-            self._rational[row] = _Rational(self._span_of(row)[0], self._data).square(1)
-        form = self._rational[row]
-        return form if isinstance(x, int) else x.transpose() * form * x
+    def _exact_form(self, row: int) -> fmpq_mat:
+        return Rational(self._span_of(row)[0], self._data).square(1)
 
 
-def _squares(signs: Ints, basis: Basis, residuals: Columns) -> tuple[Floats, Floats]:
+def projected(signs: Ints, basis: Basis, residuals: Columns) -> tuple[Floats, Floats]:
+    """The form of each squared projection, and its noise."""
     sums, errors = signed_products(signs, basis.columns, residuals)
     squares = sums.transpose(0, 2, 1) @ (basis.inverse_gram @ sums)
     # Per unit of ‖x‖₁, the vector sums·x is at most `size` long and off by at most `off`.
@@ -121,7 +136,7 @@ def _squares(signs: Ints, basis: Basis, residuals: Columns) -> tuple[Floats, Flo
     return squares, 1.1 * off * (2.0 * size + off) + (basis.error + products) * size**2
 
 
-class _Rational:
+class Rational:
     """Projections on independent columns, in rational arithmetic."""
 
     def __init__(self, span: Floats, data: Floats) -> None:

@@ -171,20 +171,19 @@ class BoxModels:
         )
         own = _centred(quadratics, bounds)
         difference = own.quadratics - reference.quadratics
-        # The subtraction, and the two divisions by the reach, round each coefficient.
-        remainders = own.radii + reference.radii + 2.0 * EPS * np.abs(difference).sum(axis=1)
+        # The subtraction rounds each coefficient.
+        remainders = own.radii + reference.radii + EPS * np.abs(difference).sum(axis=1)
         # Where the ranges are apart, a constant of the right sign serves the engine as well.
         verdicts = (own.least > reference.most) * 1.0 - (own.most < reference.least)
         settled = verdicts != 0.0
         difference[settled], remainders[settled] = 0.0, 0.0
         difference[settled, 0] = verdicts[settled]
-        scales = np.concatenate([np.ones((len(boxes), 1)), reach[boxes]], axis=1)
-        forms = self._terms.forms(difference) / scales[:, :, None] / scales[:, None, :]
         # Where the signals strain the model, blame the axes along which they change fastest.
         rates = changes / reach[boxes]
         rates /= rates.max(axis=1, keepdims=True)
         strained = (bounds[:, STRAIN, None] != 0.0) & np.isfinite(rates)
-        return local_rows(forms, remainders, centres[boxes], np.where(strained, rates, 1.0))
+        forms, blame = self._terms.forms(difference), np.where(strained, rates, 1.0)
+        return local_rows(forms, centres[boxes], reach[boxes], remainders, blame=blame)
 
 
 class _Centred(NamedTuple):

@@ -18,7 +18,8 @@ from setregions.arithmetic.rounding import SAFETY, TINY, gamma
 
 # The columns of a row. After the scalars come five d-vectors, then the d × d hessian.
 # FITTED is the depth of the box that a row was made for; infinite if it holds everywhere.
-GROUP, NUMBER, FITTED, REMAINDER, NOISE, VALUE, VECTORS = range(7)
+# SIDES is 0, or else the verdict (±1) on both sides of a crack: wherever the function is not zero.
+GROUP, NUMBER, FITTED, SIDES, REMAINDER, NOISE, VALUE, VECTORS = range(8)
 # BLAME, from 0 to 1, advises how far each axis is the cause of the remainder.
 CENTRE, BLAME, GRADIENT, BEND_LOW, BEND_HIGH, HESSIAN = range(6)
 MOST_LIVE = 1 << 16  # comparisons in one run of leaves
@@ -57,10 +58,23 @@ def linear_rows(values: Floats, gradients: Floats, radius: Floats) -> Floats:
     return rows
 
 
-def local_rows(forms: Floats, remainders: Floats, centres: Floats, blame: Floats) -> Floats:
-    """Enclose functions that, on some box, are within a remainder of xᵀ·form·x, x = (1, δ)."""
+def local_rows(
+    forms: Floats,
+    centres: Floats,
+    reach: Floats,
+    remainders: Floats | float = 0.0,
+    noise: Floats | float = 0.0,
+    blame: Floats | float = 1.0,
+) -> Floats:
+    """Enclose functions that are within remainder + noise of xᵀ·form·x on centre ± reach.
+
+    Here x = (1, δ/reach). Splitting and fitting again may reduce a remainder, but not noise.
+    """
     d = centres.shape[1]
-    rows = quadratic_rows(forms, 0.0)
+    scales = np.concatenate([np.ones((len(reach), 1)), reach], axis=1)
+    # The two divisions round each coefficient.
+    noise = noise + gamma(2) * np.abs(forms).sum(axis=(1, 2))
+    rows = quadratic_rows(forms / scales[:, :, None] / scales[:, None, :], noise)
     rows[:, REMAINDER] = remainders * SAFETY  # which covers the rounding of adding it to a bound
     rows[:, VECTORS + CENTRE * d :][:, :d] = centres
     useless = ~np.isfinite(rows[:, REMAINDER:]).all(axis=1)
@@ -86,7 +100,7 @@ def _zero_rows(count: int, d: int) -> Floats:
 def negated(rows: Floats, d: int) -> Floats:
     """Rows for the opposite functions."""
     opposite = rows.copy()
-    opposite[:, VALUE] *= -1.0
+    opposite[:, [VALUE, SIDES]] *= -1.0
     vectors = opposite[:, VECTORS:].reshape(len(rows), HESSIAN + d, d)
     vectors[:, GRADIENT:] *= -1.0
     vectors[:, [BEND_LOW, BEND_HIGH]] = vectors[:, [BEND_HIGH, BEND_LOW]]

@@ -9,7 +9,7 @@ import math
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.rounding import EPS
-from setregions.engine.comparisons import GROUP
+from setregions.engine.comparisons import GROUP, SIDES
 from setregions.engine.judge import HIGH, LOW, ROUNDING, SLOPE
 
 
@@ -68,10 +68,12 @@ def cut(
             tilt += (d + 4) * EPS * fall * span
             holds_to = (linear[i, LOW] - tilt) / fall
             fails_from = (linear[i, HIGH] + tilt) / fall
-            if not (fall > 0.0 and holds_to <= fails_from):
+            lone = count == 1 or table[live[depth + 1, i], SIDES] == 0.0  # a crack cuts only alone
+            improvable |= not lone
+            if not (fall > 0.0 and holds_to <= fails_from and lone):
                 holds_to, fails_from = -math.inf, math.inf
-            _keep_largest(ranked, 0, i - first, need, holds_to)
-            _keep_largest(ranked, 1, i - first, need, fails_from)
+            keep_largest(ranked, 0, i - first, need, holds_to)
+            keep_largest(ranked, 1, i - first, need, fails_from)
             i += 1
         inner = min(inner, ranked[0, need - 1])
         outer = min(outer, ranked[1, need - 1])
@@ -79,7 +81,7 @@ def cut(
 
 
 @kernel
-def _keep_largest(ranked: Floats, row: int, seen: int, size: int, value: float) -> None:
+def keep_largest(ranked: Floats, row: int, seen: int, size: int, value: float) -> None:
     """Insert `value` into the `size` largest of the `seen` values so far, in falling order."""
     place = min(seen, size)
     while place > 0 and ranked[row, place - 1] < value:

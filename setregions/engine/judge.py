@@ -11,6 +11,7 @@ from setregions.engine.comparisons import (
     HESSIAN,
     NOISE,
     REMAINDER,
+    SIDES,
     VALUE,
     VECTORS,
 )
@@ -67,9 +68,12 @@ def judge(
             rounding = table[row, NOISE] * (size * size)  # covers this code: see quadratic_rows
             error = rounding + table[row, REMAINDER]
             low, high = value + bend_low - error, value + bend_high + error
-            if low > swing:
+            holds, fails = low > swing, high < -swing  # with NaN, neither
+            if (holds or fails) and table[row, SIDES] != 0.0:
+                holds, fails = table[row, SIDES] > 0.0, table[row, SIDES] < 0.0
+            if holds:
                 need -= 1
-            elif not high < -swing:  # NaN stays live
+            elif not fails:
                 live[depth + 1, kept] = row
                 linear[kept, LOW], linear[kept, HIGH] = low, high
                 linear[kept, ROUNDING], linear[kept, SWING] = 2.0 * rounding, swing

@@ -18,8 +18,9 @@ OUTSIDE, OPEN, INSIDE, BEYOND, FORK = -1, 0, 1, 2, 3
 # The columns of an open leaf's cell; its centre, half-widths and normal follow from PLACE on.
 # With t = normal·(z − centre), the leaf is inside where t ≤ INNER_CUT and outside where
 # t ≥ OUTER_CUT. INNER and OUTER bound its volume of members; splitting can gain up to WORTH.
-# STALE is 1 if fresh rows would gain more than splitting.
-INNER_CUT, OUTER_CUT, INNER, OUTER, WORTH, STALE, PLACE = range(7)
+# STALE is 1 if fresh rows would gain more than splitting. BOTH, unless 0, is the verdict beyond
+# either cut: the slab between them is then a crack in the set, or a whisker of it.
+INNER_CUT, OUTER_CUT, INNER, OUTER, WORTH, STALE, BOTH, PLACE = range(8)
 _OVERHEAD = 1000  # bytes of Python objects in a run
 
 
@@ -47,7 +48,7 @@ class Leaves(NamedTuple):
         """The root box, of which nothing is known yet."""
         d, volume = lattice.dimension, float(lattice.volumes[0])
         cell = np.zeros((1, PLACE + 3 * d))
-        cell[0, :PLACE] = -np.inf, np.inf, 0.0, volume, np.inf, 1.0
+        cell[0, :PLACE] = -np.inf, np.inf, 0.0, volume, np.inf, 1.0, 0.0
         cell[0, PLACE + d : PLACE + 2 * d] = lattice.radius
         counts = np.array([[len(comparisons.live), *comparisons.need]], np.int32)
         depths, kinds = np.zeros(1, np.uint8), np.full(1, OPEN, np.int8)

@@ -9,12 +9,13 @@ import numpy as np
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import announced, kernel
 from setregions.arithmetic.processor import proof
-from setregions.arithmetic.rounding import gamma
-from setregions.engine.comparisons import MOST_LIVE, Comparisons
+from setregions.arithmetic.rounding import EPS, gamma
+from setregions.engine.comparisons import MOST_LIVE, SIDES, Comparisons
 from setregions.engine.cut import cut
 from setregions.engine.judge import SLOPE, judge
 from setregions.engine.lattice import DEPTHS, Lattice
 from setregions.engine.leaves import (
+    BOTH,
     FORK,
     INNER,
     INNER_CUT,
@@ -69,12 +70,12 @@ def _subdivide(
         kind = int(np.int64(kinds[node]))
         depth = top = int(np.int64(depths[node]))
         node += 1
-        inner_cut = outer_cut = inner = outer = worth = 0.0
+        inner_cut = outer_cut = inner = outer = worth = both = 0.0
         stale = False
         if kind == OPEN:
             inner_cut, outer_cut = cells[cell, INNER_CUT], cells[cell, OUTER_CUT]
             inner, outer, worth = cells[cell, INNER], cells[cell, OUTER], cells[cell, WORTH]
-            stale = cells[cell, STALE] != 0.0
+            stale, both = cells[cell, STALE] != 0.0, cells[cell, BOTH]
             for j in range(d):
                 centre[j], half[j] = cells[cell, PLACE + j], cells[cell, PLACE + d + j]
                 normal[j] = cells[cell, PLACE + 2 * d + j]
@@ -102,6 +103,10 @@ def _subdivide(
                         table, reach, slack, depth, counts, live, linear, normal, ranked, d
                     )
                     low, high = shares(normal, half, inner_cut, outer_cut, sums, d)
+                    both = table[live[depth + 1, 0], SIDES] if counts[depth + 1, 0] == 1 else 0.0
+                    if both != 0.0:
+                        slab = min(high - low + EPS, 1.0)  # EPS covers both subtractions
+                        low, high = (1.0 - slab, 1.0) if both > 0.0 else (0.0, slab)
                     inner, outer = low * size, high * size  # exact: a power of two
                     worth = outer - inner
                     if low == 0.0:
@@ -125,7 +130,7 @@ def _subdivide(
                 outer_sum += volumes[depth]
             elif kind == OPEN:
                 new_cells[cells_out, INNER_CUT] = inner_cut
-                new_cells[cells_out, OUTER_CUT] = outer_cut
+                new_cells[cells_out, OUTER_CUT], new_cells[cells_out, BOTH] = outer_cut, both
                 new_cells[cells_out, INNER], new_cells[cells_out, OUTER] = inner, outer
                 new_cells[cells_out, WORTH], new_cells[cells_out, STALE] = worth, stale
                 for j in range(d):

@@ -11,6 +11,7 @@ from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.products import writable
 from setregions.engine.lattice import DEPTHS, Lattice
 from setregions.engine.leaves import (
+    BOTH,
     FORK,
     INNER_CUT,
     INSIDE,
@@ -77,18 +78,27 @@ def _locate(
             cell, t = links[node], 0.0
             for j in range(d):
                 t += cells[cell, PLACE + 2 * d + j] * (points[k, j] - box[0, j])
-            verdicts[k] = (t <= cells[cell, INNER_CUT]) - (t >= cells[cell, OUTER_CUT])
+            below, above = t <= cells[cell, INNER_CUT], t >= cells[cell, OUTER_CUT]
+            both = int(cells[cell, BOTH])
+            verdicts[k] = both * (below or above) if both else below - above
         else:
             verdicts[k] = INSIDE if kinds[node] == INSIDE else OUTSIDE
 
 
 class Pieces(NamedTuple):
-    """Boxes centre ± half, each kept where normal·(z − centre) ≤ cut."""
+    """Boxes centre ± half, each kept where floor ≤ normal·(z − centre) ≤ cut."""
 
     centre: Floats
     half: Floats
     normal: Floats
     cut: Floats
+    floor: Floats
+    """−∞ in every piece of an inner approximation."""
+
+    @classmethod
+    def whole(cls, centre: Floats, half: Floats) -> "Pieces":
+        endless = np.full(len(centre), np.inf)
+        return cls(centre, half, np.zeros(centre.shape), endless, -endless)
 
 
 class Tree:
@@ -116,14 +126,21 @@ class Tree:
         """The inner and the outer approximation, one run at a time, which saves memory."""
         yield self._inside, self._inside
         for run in self._runs:
-            shape = run.geometry()
-            inner, outer = (run.cells[:, cut].copy() for cut in (INNER_CUT, OUTER_CUT))
-            yield Pieces(*shape, inner), Pieces(*shape, outer)
+            centres, half, normals = run.geometry()
+            low, high, both = (run.cells[:, column] for column in (INNER_CUT, OUTER_CUT, BOTH))
+            crack, whisker, none = both > 0.0, both < 0.0, np.full(len(both), -np.inf)
+            inner = Pieces(centres, half, normals, np.where(whisker, none, low), none)
+            if crack.any():
+                far_side = centres, half, -normals, -high, none
+                pairs = zip(inner, far_side, strict=True)
+                inner = Pieces._make(np.concatenate([near, far[crack]]) for near, far in pairs)
+            cuts = np.where(crack, np.inf, high), np.where(whisker, low, none)
+            yield inner, Pieces(centres, half, normals, *cuts)
 
     @functools.cached_property
     def _inside(self) -> Pieces:
         centres, half = self.walk(INSIDE)
-        return Pieces(centres, half, np.zeros(centres.shape), np.full(len(centres), np.inf))
+        return Pieces.whole(centres, half)
 
     def approximations(self) -> tuple[Pieces, Pieces]:
         """The same, all at once."""

@@ -13,8 +13,8 @@ from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import power_of_two_above
 from setregions.arithmetic.signals import Affine, Fixed
 from setregions.arithmetic.taylor import AtPoints
+from setregions.arithmetic.whitening import independent
 from setregions.enclosures.correlations import Correlations, Term
-from setregions.enclosures.whitening import independent
 from setregions.methods.method import Method
 from setregions.models.dynamic import lagged_name
 from setregions.models.linear import LinearModel
@@ -168,11 +168,12 @@ class CorrelationMethod(Method):
     @property
     def remarks(self) -> list[str]:
         if self.contains(self.frame.origin):
-            return []
+            return super().remarks
         values = ", ".join(
             f"{a} = {x:.5g}" for a, x in zip(self.names, self.frame.origin, strict=True)
         )
         return [
+            *super().remarks,
             f"The least-squares estimate ({values}) is not in the region: its residuals are "
-            "correlated. The model may well be wrong; try higher orders."
+            "correlated. The model may well be wrong; try higher orders.",
         ]

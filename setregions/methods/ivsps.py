@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_columns, labels_of
 from setregions.arithmetic.processor import proof
+from setregions.arithmetic.whitening import independent, instrumental
 from setregions.enclosures.fixed_span import FixedSpan
-from setregions.enclosures.whitening import independent, instrumental, least_squares, whiten
 from setregions.methods.method import Method, as_model
 from setregions.methods.perturbations import Seed, as_level, perturbations
 from setregions.methods.rank_test import RankTest
@@ -51,7 +51,7 @@ class IVSPS(Method):
                 f"are {span.shape[1]}"
             )
         drawn = perturbations(model.n, level, m, rng, signs, tie_order)
-        fit = least_squares(model.data, whiten(model.regressors, model.terms))
+        fit = model.fit
         fit = instrumental(model.data, fit, basis)
         differences = FixedSpan(drawn.signs, span, basis, model.data, fit)
         test = RankTest(differences, drawn.tie_order, int(level * len(drawn.signs)))

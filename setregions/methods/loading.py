@@ -3,19 +3,27 @@
 import os
 from typing import Any
 
+from setregions.methods.asymmetric import LADSPS, OracleLADSPS, OracleSPS, RobustLADSPS, RobustSPS
+from setregions.methods.ellipsoid import AsymptoticEllipsoid
 from setregions.methods.ivsps import IVSPS
 from setregions.methods.lscr import LSCR
-from setregions.methods.method import Method
-from setregions.methods.region import Intersection, Region
+from setregions.methods.permutation import Permutation
+from setregions.methods.region import Intersection
 from setregions.methods.spcr import SPCR
 from setregions.methods.sps import SPS
 from setregions.models.dynamic import ARX, FIR
-from setregions.models.linear import LinearRegression
+from setregions.models.linear import Differenced, LinearRegression
 from setregions.paving.result import Paving
 from setregions.paving.storage import read
 
-_MODELS: dict[str, Any] = {kind.__name__: kind for kind in (ARX, FIR, LinearRegression)}
-_METHODS: dict[str, Any] = {kind.__name__: kind for kind in (IVSPS, LSCR, SPCR, SPS)}
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        *(ARX, FIR, Differenced, LinearRegression),
+        *(IVSPS, LSCR, SPCR, SPS, AsymptoticEllipsoid, Permutation),
+        *(LADSPS, OracleLADSPS, OracleSPS, RobustLADSPS, RobustSPS),
+    )
+}
 
 
 def load(path: str | os.PathLike[str]) -> Paving:
@@ -23,10 +31,12 @@ def load(path: str | os.PathLike[str]) -> Paving:
     return Paving(*read(path, _rebuild))
 
 
-def _rebuild(record: dict[str, Any]) -> Region:
-    if "parts" in record:
+def _rebuild(record: dict[str, Any]) -> Any:
+    """Call a model's or a method's class with its recorded arguments."""
+    if record["kind"] == "Intersection":
         return Intersection(*map(_rebuild, record["parts"]))
-    model = _MODELS[record["model"]["kind"]](**record["model"]["arguments"])
-    region: Method = _METHODS[record["kind"]](model, **record["arguments"])
-    region.seed = record["seed"]
-    return region
+    arguments = {k: _rebuild(x) if k == "model" else x for k, x in record["arguments"].items()}
+    built = _KINDS[record["kind"]](**arguments)
+    if "seed" in record:
+        built.seed = record["seed"]
+    return built

@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.processor import proof
 from setregions.enclosures.local import LocalDifferences
-from setregions.enclosures.whitening import least_squares, whiten
 from setregions.methods import correlation
 from setregions.methods.correlation import CorrelationMethod, InputLags
 from setregions.methods.method import as_model, symmetric_noise
@@ -55,7 +54,7 @@ class LSCR(CorrelationMethod):
         self._products = correlation.products(model, lags, input_lags, texts)
         count = len(self._products)
         drawn = perturbations(model.n, level, m, rng, signs, tie_order, tails=2 * count)
-        fit = least_squares(model.data, whiten(model.regressors, model.terms))
+        fit = model.fit
         m, tests = len(drawn.signs), []
         tail = int(m * (1 - level) / (2 * count))
         for product in self._products:

@@ -3,12 +3,12 @@
 from fractions import Fraction
 from typing import Any
 
-from setregions.enclosures.whitening import Fit
+from setregions.arithmetic.whitening import Fit
 from setregions.methods.perturbations import Perturbations
-from setregions.methods.rank_test import RankTest
+from setregions.methods.rank_test import Test
 from setregions.methods.region import Region
 from setregions.models.dynamic import DynamicModel
-from setregions.models.linear import LinearModel
+from setregions.models.linear import Differenced, LinearModel
 
 
 class Method(Region):
@@ -28,13 +28,13 @@ class Method(Region):
         level: Fraction,
         drawn: Perturbations,
         fit: Fit,
-        tests: list[RankTest],
+        tests: list[Test],
         **options: Any,
     ) -> None:
         super().__init__(model, float(level), fit, tests)
-        self.signs, self.tie_order, self.seed = drawn
+        self.signs, self.tie_order, self.seed, _ = drawn
         self.m, self.options = len(self.tie_order), options
-        self.q = int(self.m * (1 - level))
+        self.q = self.m - self.m * level.numerator // level.denominator
 
     def _exact_if(self, assumption: str) -> str:
         return f"The level is exact, 1 - {self.q}/{self.m}, if the model is right and {assumption}."
@@ -45,10 +45,9 @@ class Method(Region):
         return f"{type(self.model).__name__}, n = {self.model.n}, m = {self.m}{seed}"
 
     def record(self) -> dict[str, Any]:
-        model = {"kind": type(self.model).__name__, "arguments": self.model.arguments()}
-        common = {"confidence": self.confidence, "signs": self.signs, "tie_order": self.tie_order}
-        arguments = common | self.options
-        return {"kind": self.method, "model": model, "arguments": arguments, "seed": self.seed}
+        common = {k: x for k, x in vars(self).items() if k in ("confidence", "signs", "tie_order")}
+        arguments = {"model": self.model.record()} | common | self.options
+        return {"kind": self.method, "arguments": arguments, "seed": self.seed}
 
 
 def as_model(model: Any, method: str) -> LinearModel:
@@ -61,10 +60,14 @@ def as_model(model: Any, method: str) -> LinearModel:
 
 def independent_of(model: LinearModel) -> str:
     """The end of a sentence on what the noise must not depend on."""
+    if isinstance(model, Differenced):
+        return independent_of(model.source)
     if not isinstance(model, DynamicModel):
         return " and independent of the regressors"
     return " and independent of the input (open loop)" if model.inputs else ""
 
 
 def symmetric_noise(model: LinearModel) -> str:
+    if isinstance(model, Differenced):
+        return f"the noise is independent, identically distributed{independent_of(model)}"
     return f"the noise is jointly symmetric about zero{independent_of(model)}"

@@ -1,5 +1,7 @@
 """The level of a rank test, and the random signs and tie order that it uses."""
 
+import functools
+import math
 import secrets
 from fractions import Fraction
 from numbers import Integral, Real
@@ -18,14 +20,23 @@ _DEFAULT_ROWS = 100
 _SEED_BITS = 48  # short enough to type, and exact in JSON
 
 
-def as_level(confidence: Any) -> Fraction:
-    """The fraction that a level such as 0.95 or 1 − 1/3 stands for."""
+def as_probability(confidence: Any) -> float:
     if not (isinstance(confidence, Real) and 0.0 < float(confidence) < 1.0):
         raise ValueError(
             f"confidence must lie between 0 and 1, such as 0.95 for 95%; got {confidence!r}"
         )
-    level = Fraction(float(confidence)).limit_denominator(MOST_ROWS)
-    if abs(level - float(confidence)) > 1e-12 or not 0 < level < 1:
+    return float(confidence)
+
+
+def as_level(confidence: Any) -> Fraction:
+    """The fraction that a level such as 0.95 or 1 − 1/3 stands for."""
+    return _nearest_fraction(as_probability(confidence))
+
+
+@functools.lru_cache
+def _nearest_fraction(confidence: float) -> Fraction:
+    level = Fraction(confidence).limit_denominator(MOST_ROWS)
+    if abs(level - confidence) > 1e-12 or not 0 < level < 1:
         raise ValueError(
             f"confidence {confidence!r} is not 1 − q/m for any m up to {MOST_ROWS:,}; round it"
         )
@@ -34,7 +45,8 @@ def as_level(confidence: Any) -> Fraction:
 
 def rows_for(level: Fraction, m: int | None, tails: int = 1) -> int:
     """Check or choose m, so that each of `tails` tails drops a whole number of ranks."""
-    step = ((1 - level) / tails).denominator
+    whole = level.denominator * tails
+    step = whole // math.gcd(whole, level.denominator - level.numerator)
     if m is None:
         return -(-_DEFAULT_ROWS // step) * step
     if m % step:
@@ -55,6 +67,8 @@ class Perturbations(NamedTuple):
     tie_order: Ints
     seed: int | None
     """Draws the same again; None if nothing was drawn."""
+    generator: Any
+    """Where that draw left off, for a method that `draws_more`."""
 
 
 def perturbations(
@@ -66,6 +80,7 @@ def perturbations(
     tie_order: ArrayLike | None,
     tails: int = 1,
     block: int = 1,
+    draws_more: bool = False,
 ) -> Perturbations:
     """Check what the user gave, and draw the rest."""
     if m is not None:
@@ -76,16 +91,11 @@ def perturbations(
         m = len(rows)
     elif m is None and tie_order is not None:
         m = np.size(tie_order)
-    m = rows_for(level, m, tails)
-    if m > MOST_ROWS or m * n > MOST_SIGNS:
-        raise ValueError(
-            f"m = {m:,} with n = {n:,} is past the limits of m ≤ {MOST_ROWS:,} and "
-            f"m·n ≤ {MOST_SIGNS:,}; take a smaller m"
-        )
+    m = _checked_size(rows_for(level, m, tails), n)
     order = None if tie_order is None else _checked_order(tie_order, m)
-    if rows is not None and order is not None:
-        return _frozen(rows, order, None)
-    seed = _seed(rng)
+    if rows is not None and order is not None and not draws_more:
+        return _frozen(rows, order, None, None)
+    seed = as_seed(rng)
     generator = np.random.default_rng(seed)
     drawn_order = generator.permutation(m)
     if rows is None:
@@ -95,15 +105,24 @@ def perturbations(
         rows -= 1
         rows[0] = 1
         rows = _per_sample(rows, n, block)
-    return _frozen(rows, drawn_order if order is None else order, seed)
+    return _frozen(rows, drawn_order if order is None else order, seed, generator)
 
 
-def _frozen(signs: Ints, tie_order: Ints, seed: int | None) -> Perturbations:
+def _checked_size(m: int, n: int) -> int:
+    if m > MOST_ROWS or m * n > MOST_SIGNS:
+        raise ValueError(
+            f"m = {m:,} with n = {n:,} is past the limits of m ≤ {MOST_ROWS:,} and "
+            f"m·n ≤ {MOST_SIGNS:,}; take a smaller m"
+        )
+    return m
+
+
+def _frozen(signs: Ints, tie_order: Ints, seed: int | None, generator: Any) -> Perturbations:
     signs.flags.writeable = tie_order.flags.writeable = False
-    return Perturbations(signs, tie_order, seed)
+    return Perturbations(signs, tie_order, seed, generator)
 
 
-def _seed(rng: Seed) -> int:
+def as_seed(rng: Seed) -> int:
     if rng is None:
         return secrets.randbits(_SEED_BITS)
     if isinstance(rng, Integral):

@@ -1,6 +1,8 @@
 """One rank test: the rank of Z_0 at a point, and the same rule in the engine's terms."""
 
+import functools
 import math
+from typing import Protocol
 
 import numpy as np
 
@@ -12,6 +14,22 @@ from setregions.engine.comparisons import Comparisons, negated
 _VALUES_AT_ONCE = 1 << 16
 
 
+class Test(Protocol):
+    """One of the tests that a region's members pass."""
+
+    is_quadratic: bool
+    horizon: float | None
+    """As in `Differences`; None if charts do not apply."""
+
+    def rank(self, points: Floats) -> Ints: ...
+
+    def passes(self, points: Floats) -> Bools: ...
+
+    def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons: ...
+
+    def radius(self, frame: Frame) -> float: ...
+
+
 class RankTest:
     """θ passes when lowest ≤ rank(θ) ≤ highest."""
 
@@ -19,14 +37,24 @@ class RankTest:
         self, differences: Differences, tie_order: Ints, highest: int, lowest: int = 1
     ) -> None:
         self.differences, self.lowest, self.highest = differences, lowest, highest
+        self.is_quadratic = differences.is_quadratic
+        self.horizon = differences.horizon if differences.projective else None
         self._m = len(tie_order)
         self._ties_below = tie_order[0] > tie_order[1:]
-        self._varying = np.ones(self._m - 1, bool)
-        self._varying[differences.vanishing()] = False
-        # Functions that vanish everywhere are settled by the tie order, not by bisection.
+
+    @functools.cached_property
+    def _varying(self) -> Bools:
+        varying = np.ones(self._m - 1, bool)
+        varying[self.differences.vanishing()] = False
+        return varying
+
+    def _needs(self) -> tuple[int, int]:
+        """How many of the varying Z_i must lie above Z_0, and how many below.
+
+        Functions that vanish everywhere are settled by the tie order, not by bisection.
+        """
         settled = self._ties_below[~self._varying].tolist()
-        self._need_above = self._m - highest - settled.count(False)
-        self._need_below = lowest - 1 - settled.count(True)
+        return self._m - self.highest - settled.count(False), self.lowest - 1 - settled.count(True)
 
     def passes(self, points: Floats) -> Bools:
         ranks = self.rank(points)
@@ -39,26 +67,28 @@ class RankTest:
         for start in range(0, len(points), step):
             batch = points[start : start + step]
             signs = self.differences.signs_at(batch)
-            in_doubt = (signs == 0) & self._varying
-            for k in np.flatnonzero(in_doubt.any(axis=1)):
-                chosen = np.flatnonzero(in_doubt[k])
-                signs[k, chosen] = self.differences.exact_signs_at(batch[k], chosen)
+            if not signs.all():
+                in_doubt = (signs == 0) & self._varying
+                for k in np.flatnonzero(in_doubt.any(axis=1)):
+                    chosen = np.flatnonzero(in_doubt[k])
+                    signs[k, chosen] = self.differences.exact_signs_at(batch[k], chosen)
             ranks[start : start + step] = 1 + (signs < self._ties_below).sum(axis=1)
         return ranks
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
         """At least m − highest of the Z_i must lie above Z_0, and at least lowest − 1 below."""
         rows, fitter = self.differences.enclose(frame, chart)
-        live = np.flatnonzero(self._varying)
-        above = Comparisons.at_least(self._need_above, rows, live, fitter)
+        live, (need_above, need_below) = np.flatnonzero(self._varying), self._needs()
+        above = Comparisons.at_least(need_above, rows, live, fitter)
         if self.lowest == 1:
             return above
         opposite = negated(rows, len(frame.origin))
-        return above.intersect(Comparisons.at_least(self._need_below, opposite, live, fitter, True))
+        return above.intersect(Comparisons.at_least(need_below, opposite, live, fitter, True))
 
     def radius(self, frame: Frame) -> float:
         """A length of z beyond which no point passes; infinite if none is at hand."""
-        if self._need_above <= 0:
+        need = self._needs()[0]
+        if need <= 0:
             return math.inf
         radii = np.sort(self.differences.radii(frame)[self._varying])
-        return float(radii[-self._need_above]) if self._need_above <= len(radii) else 1.0
+        return float(radii[-need]) if need <= len(radii) else 1.0

@@ -12,11 +12,11 @@ from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.inputs import as_points
 from setregions.arithmetic.processor import proof
-from setregions.enclosures.whitening import Fit
+from setregions.arithmetic.whitening import Fit
 from setregions.engine.budget import Budget
 from setregions.engine.comparisons import Comparisons
 from setregions.methods.perturbations import MOST_ROWS
-from setregions.methods.rank_test import RankTest
+from setregions.methods.rank_test import Test
 from setregions.models.linear import LinearModel
 from setregions.paving.paver import pave
 from setregions.paving.result import Paving
@@ -36,11 +36,10 @@ class Region:
 
     guarantee: str
     if_empty = "the data reject the model"
+    if_stuck = "stopped at the limit of double precision"
     _rank_per_test = False
 
-    def __init__(
-        self, model: LinearModel, confidence: float, fit: Fit, tests: list[RankTest]
-    ) -> None:
+    def __init__(self, model: LinearModel, confidence: float, fit: Fit, tests: list[Test]) -> None:
         self.model, self.names, self.terms = model, model.names, model.terms
         self.confidence = confidence
         self.frame, self.exact_fit = fit.frame, fit.exact
@@ -120,16 +119,15 @@ class Region:
 
     @property
     def remarks(self) -> list[str]:
-        return []
+        return list(self.model.remarks)
 
     @property
     def horizon(self) -> float | None:
-        functions = (test.differences for test in self._tests)
-        return max((x.horizon for x in functions if x.projective), default=None)
+        return max((x.horizon for x in self._tests if x.horizon is not None), default=None)
 
     @property
     def is_quadratic(self) -> bool:
-        return all(test.differences.is_quadratic for test in self._tests)
+        return all(test.is_quadratic for test in self._tests)
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
         parts = (test.comparisons(frame, chart) for test in self._tests)
@@ -179,4 +177,4 @@ class Intersection(Region):
         return "; ".join(part.setting for part in self.parts)
 
     def record(self) -> dict[str, Any]:
-        return {"parts": [part.record() for part in self.parts]}
+        return {"kind": "Intersection", "parts": [part.record() for part in self.parts]}

@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.processor import proof
 from setregions.enclosures.local import LocalDifferences
-from setregions.enclosures.whitening import least_squares, whiten
 from setregions.methods import correlation
 from setregions.methods.correlation import CorrelationMethod, InputLags
 from setregions.methods.method import as_model, symmetric_noise
@@ -53,7 +52,7 @@ class SPCR(CorrelationMethod):
         texts = correlation.as_texts(higher_order)
         self._products = correlation.products(model, lags, input_lags, texts)
         drawn = perturbations(model.n, level, m, rng, signs, tie_order)
-        fit = least_squares(model.data, whiten(model.regressors, model.terms))
+        fit = model.fit
         formula = correlation.formula(model, fit.unit, self._products, projects=True)
         differences = LocalDifferences(formula, drawn.signs)
         test = RankTest(differences, drawn.tie_order, int(level * len(drawn.signs)))

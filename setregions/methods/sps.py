@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.inputs import as_positive, as_whole
 from setregions.arithmetic.processor import proof
+from setregions.arithmetic.whitening import Basis, independent, least_squares, whiten
 from setregions.enclosures.differences import Differences
 from setregions.enclosures.fixed_span import FixedSpan, PerturbedSpans
 from setregions.enclosures.local import LocalDifferences
 from setregions.enclosures.resimulation import Resimulation
-from setregions.enclosures.whitening import Basis, independent, least_squares, whiten
+from setregions.methods import asymmetry
 from setregions.methods.method import Method, as_model, independent_of, symmetric_noise
 from setregions.methods.perturbations import Seed, as_level, perturbations
 from setregions.methods.rank_test import RankTest
@@ -71,8 +72,8 @@ class SPS(Method):
             data = np.concatenate([np.insert(-penalty, 0, 0.0, axis=1), data])
             rows = np.concatenate([np.ones((len(rows), len(penalty)), np.int8), rows], axis=1)
         regressors = -data[:, 1:]
-        basis = whiten(regressors, model.terms)
-        fit = least_squares(data, basis)
+        basis = whiten(regressors, model.terms) if ridge else model.basis
+        fit = least_squares(data, basis) if ridge else model.fit
         differences: Differences
         if flipped is not None:
             span_of = functools.partial(_input_span, flipped, drawn.signs, penalty)
@@ -86,6 +87,8 @@ class SPS(Method):
         test = RankTest(differences, drawn.tie_order, int(level * len(rows)))
         super().__init__(model, level, drawn, fit, [test], block=run, ridge=ridge, perturb=perturb)
         self.guarantee = self._exact_if(_assumption(model, run, flipped is not None))
+        if not (model.na or flipped or run > 1):
+            self.guarantee += " " + asymmetry.sentence(model.n, self.q / self.m)
 
 
 def _flipped_input(model: LinearModel, perturb: str) -> DynamicModel | None:

@@ -1,5 +1,6 @@
 """Models whose residuals are y − Xθ."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_columns, as_output, as_points, labels_of
+from setregions.arithmetic.whitening import Basis, Fit, least_squares, whiten
 from setregions.models.feedback import refuse_delayed_output
 
 
@@ -33,6 +35,7 @@ class LinearModel:
     """
 
     na = 0
+    remarks: Sequence[str] = ()
 
     def __init__(self, X: Floats, y: Floats, names: Sequence[str], terms: Sequence[str]) -> None:
         self.n, d = X.shape
@@ -48,6 +51,42 @@ class LinearModel:
     def regressors(self) -> Floats:
         """X, with one row for each residual."""
         return -self.data[:, 1:]
+
+    @functools.cached_property
+    def basis(self) -> Basis:
+        """The whitened regressors. Raises if they are dependent."""
+        return whiten(self.regressors, self.terms)
+
+    @functools.cached_property
+    def fit(self) -> Fit:
+        """The least-squares fit."""
+        return least_squares(self.data, self.basis)
+
+    def differenced(self) -> "Differenced":
+        """The differences of samples 1 and 2, 3 and 4, and so on, without the offset.
+
+        Independent, identically distributed noise becomes symmetric.
+        """
+        return Differenced(self)
+
+    def require_exogenous(self, user: str) -> None:
+        """Refuse lagged outputs."""
+        if self.na:
+            raise ValueError(
+                f"{user} loses its confidence level on lagged outputs, which this ARX model has; "
+                "use SPS, SPCR or LSCR"
+            )
+
+    def without_offset(self, user: str) -> list[int]:
+        """The other parameters, for a `user` that cannot see an offset."""
+        offset = self.offset_index
+        kept = [j for j in range(len(self.names)) if j != offset]
+        if not kept:
+            raise ValueError(f"{user} cannot see an offset, and this model has no other parameter")
+        return kept
+
+    def record(self) -> dict[str, Any]:
+        return {"kind": type(self).__name__, "arguments": self.arguments()}
 
     def residuals(self, theta: ArrayLike) -> Floats:
         """ε(θ) in floating point: n values for one θ, and k × n for k of them."""
@@ -118,3 +157,25 @@ class LinearRegression(LinearModel):
 
     def arguments(self) -> dict[str, Any]:
         return {"X": self.regressors, "y": self.data[:, 0], "names": self.names}
+
+
+class Differenced(LinearRegression):
+    """Made by `differenced`. Its data are the differences, rounded to the nearest doubles."""
+
+    def __init__(self, model: LinearModel) -> None:
+        model.require_exogenous("differenced()")
+        kept, pairs = model.without_offset("differenced()"), model.n // 2
+        data = model.data[1 : 2 * pairs : 2] - model.data[: 2 * pairs : 2]
+        names, terms = ([labels[j] for j in kept] for labels in (model.names, model.terms))
+        LinearModel.__init__(self, -data[:, 1:][:, kept], data[:, 0], names, terms)
+        self.source = model
+        if model.offset_index is not None:
+            self.remarks = [lost_offset(model, "Differences")]
+
+    def arguments(self) -> dict[str, Any]:
+        return {"model": self.source.record()}
+
+
+def lost_offset(model: LinearModel, user: str) -> str:
+    name = model.names[model.offset_index or 0]
+    return f"{user} cannot see the offset, so {name} is dropped from the parameters."

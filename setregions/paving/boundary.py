@@ -23,6 +23,11 @@ def union(pieces: Pieces, pitch: float, outward: bool) -> shapely.Geometry:
     by later rounding. They first move by a pitch, `outward` or inward, to make up for that.
     """
     starts, ends = _edges(pieces, pitch, outward)
+    floored = pieces.floor > -np.inf
+    if floored.any():  # the part below a floor goes round the other way, which takes it out
+        below = Pieces._make(x[floored] for x in pieces._replace(cut=pieces.floor))
+        removed_starts, removed_ends = _edges(below, pitch, not outward)
+        starts, ends = np.append(starts, removed_ends), np.append(ends, removed_starts)
     level, upright = starts.imag == ends.imag, starts.real == ends.real
     slanted = ~level & ~upright
     flat = _cancel(starts[level], ends[level])
@@ -33,7 +38,7 @@ def union(pieces: Pieces, pitch: float, outward: bool) -> shapely.Geometry:
 
 
 def _edges(pieces: Pieces, pitch: float, outward: bool) -> tuple[Points, Points]:
-    centre, half, normal, cut = pieces
+    centre, half, normal, cut, _ = pieces
     cut = cut + (pitch if outward else -pitch) * np.abs(normal).sum(axis=1)
     offsets = half[:, None, :] * _CORNERS
     excess = offsets[..., 0] * normal[:, :1] + offsets[..., 1] * normal[:, 1:] - cut[:, None]

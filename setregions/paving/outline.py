@@ -52,13 +52,9 @@ def outline(domain: Domain, tree: Tree, axes: list[int]) -> Outline:
 def intervals(domain: Domain, pieces: Pieces) -> Floats:
     """The union of pieces of a line, in θ. The slack covers the rounding, as for outlines."""
     centre, half, normal = (x[:, 0] for x in pieces[:3])
-    end = (pieces.cut / normal).clip(-half, half)
-    low, high = (
-        centre + np.where(normal < 0.0, end, -half),
-        centre + np.where(normal > 0.0, end, half),
-    )
-    kept = (low < high) & ((normal != 0.0) | (pieces.cut >= 0.0))
-    low, high = low[kept], high[kept]
+    limits = np.stack([pieces.floor, pieces.cut]) / np.where(normal == 0.0, 1.0, normal)
+    low, high = centre + np.sort(limits, axis=0).clip(-half, half)
+    low, high = np.sort(low[low < high]), np.sort(high[low < high])
     ends = np.stack([low[~np.isin(low, high)], high[~np.isin(high, low)]], axis=1)
     spans = domain.frame.to_parameters(ends[..., None])[..., 0]
     return spans if domain.box is None else spans.clip(*domain.box[0])

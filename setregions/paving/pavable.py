@@ -17,6 +17,8 @@ class Pavable(Protocol):
     exact_fit: bool
     if_empty: str
     """What it means if the set is empty."""
+    if_stuck: str
+    """What it means if splitting gains no more."""
     frame: Frame
     """Coordinates in which the set is expected to be round, and a few units wide."""
 

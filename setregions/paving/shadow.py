@@ -44,7 +44,7 @@ def shadows(frame: Frame, tree: Tree, axes: list[int]) -> tuple[Frame, float, Pi
     def paint(touching: bool) -> None:
         # Half the slack closes the seams between boxes; the other half covers this rounding.
         for inner, outer in tree.pieces():
-            centre, half, normal, cut = outer if touching else inner
+            centre, half, normal, cut, _ = outer if touching else inner  # floors only trim
             wider = half + 0.5 * lattice.slack
             _paint(centre, wider, normal, cut, view / pixel, corner, touching, *canvas)
 
@@ -225,4 +225,4 @@ def _rectangles(picture: Bools, corner: Floats, pixel: float) -> Pieces:
     low = np.stack([columns[::2], lines[::2]], axis=1)
     high = np.stack([columns[1::2], lines[1::2] + 1], axis=1)
     centre, half = (corner + 0.5 * (low + high)) * pixel, 0.5 * pixel * (high - low)
-    return Pieces(centre, half, np.zeros_like(centre), np.full(len(centre), np.inf))
+    return Pieces.whole(centre, half)

@@ -14,7 +14,6 @@ _STOPS = {
     "converged": "converged",
     "time": "stopped at the time limit",
     "memory": "stopped at the memory limit",
-    "precision": "stopped at the limit of double precision",
     "interrupted": "interrupted",
 }
 
@@ -38,7 +37,9 @@ def describe_paving(paving: "Paving") -> str:
         for x, (low, high) in zip(region.estimate, paving.bounds.tolist(), strict=True)
     ]
     low, high = _outward(*paving.volume, extra=0)
-    facts = [f"Volume {low} to {high}, gap {paving.gap:.2g}; {_STOPS[paving.status]}."]
+    facts = [
+        f"Volume {low} to {high}, gap {paving.gap:.2g}; {_STOPS.get(paving.status, region.if_stuck)}."
+    ]
     return _page(region, ["estimate", "lower", "upper"], rows, facts + findings(paving))
 
 

@@ -11,11 +11,12 @@ from setregions.paving.domain import Domain
 
 @kernel
 def _support(
-    centre: Floats, half: Floats, normal: Floats, cut: Floats, c: Floats, best: float
+    centre: Floats, half: Floats, normal: Floats, cut: Floats, floor: Floats, c: Floats, best: float
 ) -> float:
     """Raise `best` to a bound on c·z over the pieces.
 
-    For any λ ≥ 0, c·δ ≤ λ·cut + Σ |c_j − λ·normal_j|·half_j. The best λ is 0 or zeroes a term.
+    For any λ ≥ 0, c·δ ≤ λ·cut + Σ |c_j − λ·normal_j|·half_j, and for λ < 0 the same with the floor.
+    The best λ is 0 or zeroes a term.
     """
     d = len(c)
     for k in range(len(cut)):
@@ -27,13 +28,14 @@ def _support(
             span += abs(normal[k, j]) * half[k, j]
         relative = (d + 6) * EPS  # of the absolute terms, each of which meets fewer roundings
         middle += relative * (size + whole)
-        if middle + whole <= best or cut[k] < -2.0 * span:
+        if middle + whole <= best or cut[k] < -2.0 * span or floor[k] > 2.0 * span:
             continue
         least = whole
         for pivot in range(d):
             weight = c[pivot] / normal[k, pivot]
-            if 0.0 < weight < np.inf:
-                bound = weight * cut[k] + relative * weight * (abs(cut[k]) + span)
+            if abs(weight) < np.inf:
+                limit = cut[k] if weight > 0.0 else floor[k]
+                bound = weight * limit + relative * abs(weight) * (abs(limit) + span)
                 for j in range(d):
                     bound += abs(c[j] - weight * normal[k, j]) * half[k, j]
                 if bound < least:

@@ -29,6 +29,8 @@ class Basis(NamedTuple):
     inverse_gram: Floats
     error: float
     """Bounds the spectral norm of (AᵀA)⁻¹ − inverse_gram."""
+    skew: float
+    """Bounds that of (AᵀA)⁻¹ − I."""
 
 
 def whiten(matrix: Floats, names: Sequence[str], noun: str = "regressors") -> Basis:
@@ -47,7 +49,7 @@ def whiten(matrix: Floats, names: Sequence[str], noun: str = "regressors") -> Ba
     if not skew <= _MOST_SKEW:
         raise ValueError(_dependence(triangle, names, noun))
     error = (blur + skew * skew / (1.0 - skew)) * SAFETY
-    return Basis(whitener, columns, 2.0 * identity - grams[0], error)
+    return Basis(whitener, columns, 2.0 * identity - grams[0], error, skew / (1.0 - skew) * SAFETY)
 
 
 def independent(matrix: Floats, names: Sequence[str], noun: str) -> tuple[Floats, Basis]:

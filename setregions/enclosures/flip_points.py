@@ -1,0 +1,205 @@
+"""The rank at a point, for methods that flip, fold or take the sign of residuals."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from setregions.arithmetic import exact
+from setregions.arithmetic.arrays import Bools, Floats, Ints
+from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.products import Columns, accurate_entries, signed_products
+from setregions.arithmetic.rounding import SAFETY, column_norms_up
+from setregions.arithmetic.whitening import Basis
+from setregions.enclosures.flip_search import (
+    DOUBTS,
+    FIRST_DOUBT,
+    NEED,
+    NODES,
+    SURE,
+    Arrays,
+    Problem,
+    search,
+)
+
+_MOST_NODES = 1 << 25
+_MOST_DOUBTS = 1 << 12
+_VALUES_AT_ONCE = 1 << 17
+Folds = Ints | Callable[[Floats], Ints]
+
+
+class FlipSums:
+    """Z_i = the squared projection of s_i∘v on the regressors.
+
+    v is the residual, or its sign if `signs_only`. Where folds[t] is ±1, v_t is replaced by ±|v_t|;
+    a function may give the folds from the residuals' sizes. The samples in `free` take whichever
+    signs give the least rank.
+    """
+
+    def __init__(
+        self,
+        data: Floats,
+        basis: Basis,
+        unit: float,
+        signs: Ints,
+        tie_order: Ints,
+        signs_only: bool,
+        folds: Folds,
+        free: Ints,
+    ) -> None:
+        self.data, self.basis, self.unit, self.signs_only = data, basis, unit, signs_only
+        self.folds, self.free = folds, free
+        # A row that keeps or reverses all signs always ties, whatever v is.
+        used = data[:, 1:].any(axis=1)
+        relevant = signs if used.all() else signs[:, used]
+        varying = (relevant != relevant[:, :1]).any(axis=1)
+        ties_above = tie_order[0] < tie_order
+        self.always_above = int(np.count_nonzero(ties_above & ~varying))
+        varying[0] = True
+        self.signs = signs if varying.all() else signs[varying]
+        """Row 0, and the rows that do not always tie."""
+        self._ties_above = ties_above[varying]
+
+    def problem(self, d: int, others: int, doubts: int = 0) -> Problem:
+        """A problem with our flips in place, but for their weights."""
+        columns, flips = self.basis.columns.value, len(self.free)
+        problem = Problem.empty(len(self.signs), columns.shape[1], d, flips, others, doubts)
+        problem.directions[:flips] = columns[self.free]
+        problem.coefficients[:flips] = self.signs[:, self.free].T
+        return problem
+
+    def most_above(self, points: Floats, need: int | None = None) -> Ints:
+        """The most varying Z_i that any flips put above Z_0; or only whether that reaches `need`."""
+        counts, step = (
+            np.empty(len(points), np.int64),
+            max(_VALUES_AT_ONCE // self.signs.size, 1) * 16,
+        )
+        step = min(
+            step,
+            max(_VALUES_AT_ONCE // len(self.data), 1),
+            1 + (1 << 16 >> min(len(self.free), 16)),
+        )
+        for start in range(0, len(points), step):
+            batch = points[start : start + step]
+            values, folds = self._values(batch)
+            found, doubtful = self._counts(values, need, self.problem(0, 0, 1))
+            for k in np.flatnonzero(doubtful):
+                whole = self._exact_values(
+                    batch[k], values.value[:, k], folds[:, k % folds.shape[1]]
+                )
+                found[k] = self.settle(
+                    Columns(values.value[:, [k]], values.error[[k]]), whole, need
+                )
+            counts[start : start + step] = found
+        return counts
+
+    def _values(self, points: Floats) -> tuple[Columns, Ints]:
+        """v at each point, one column each, and the folds that went into it."""
+        homogeneous = np.concatenate([np.ones((1, len(points))), points.T])
+        values, errors = accurate_entries(self.data, homogeneous, self.unit)
+        if callable(self.folds):
+            folds = np.transpose([self.folds(np.abs(column) * self.unit) for column in values.T])
+        else:
+            folds = self.folds[:, None]
+        if self.signs_only:
+            unsure, values = ~(np.abs(values) > errors), np.sign(values)
+            for k in np.flatnonzero(unsure.any(axis=0)):
+                residuals = _exact_residuals(self.data[unsure[:, k]], points[k])
+                values[unsure[:, k], k] = [exact.sign(x) for x in residuals]
+        error = np.zeros(len(points)) if self.signs_only else column_norms_up(errors)
+        return Columns(np.where(folds, folds * np.abs(values), values), error), folds
+
+    def _exact_values(self, point: Floats, values: Floats, folds: Ints) -> exact.Wholes:
+        if self.signs_only:
+            return values.astype(np.int64).astype(object)
+        residuals = _exact_residuals(self.data, point)
+        return np.where(folds, folds.astype(object) * np.abs(residuals), residuals)
+
+    def _counts(self, values: Columns, need: int | None, problem: Problem) -> tuple[Ints, Bools]:
+        sums, offs = self.fixed_sums(values)
+        counts, doubtful = np.empty(len(offs), np.int64), np.empty(len(offs), bool)
+        weights = np.ascontiguousarray(values.value[self.free].T)
+        needs = (1, len(self.signs)) if need is None else (need, need)
+        _count(tuple(problem), sums, weights, offs, self.basis.skew, *needs, counts, doubtful)
+        return counts, doubtful
+
+    def fixed_sums(self, values: Columns, left_out: Ints | None = None) -> tuple[Floats, Floats]:
+        """[column, p, m] sums without the free samples, and each column's error in any whole S_i."""
+        fixed = values.value.copy()
+        fixed[self.free if left_out is None else left_out] = 0.0
+        sums, errors = signed_products(self.signs, self.basis.columns, Columns(fixed, values.error))
+        # The samples left out join later, and bring the errors of the basis times their values.
+        later = column_norms_up(self.basis.columns.error[:, None])[0] * values.lengths()
+        return np.ascontiguousarray(sums.T), (column_norms_up(errors) + later) * SAFETY
+
+    def settle(self, values: Columns, whole: exact.Wholes, need: int | None) -> int:
+        """`most_above` for one v, with the doubtful patterns checked exactly."""
+        problem = self.problem(0, 0, _MOST_DOUBTS)
+        counts, doubtful = self._counts(values, need, problem)
+        doubts = problem.numbers[DOUBTS] if doubtful[0] else 0
+        if doubtful[0] and (doubts > _MOST_DOUBTS or problem.numbers[NODES] > _MOST_NODES):
+            raise ValueError(
+                f"the rank cannot be decided: {len(self.free)} open samples give too many sign "
+                "flips to settle; lower the asymmetry"
+            )
+        best = int(counts[0])
+        for pattern in problem.patterns[FIRST_DOUBT : FIRST_DOUBT + doubts]:
+            flipped = whole.copy()
+            flipped[self.free] *= pattern.astype(object)
+            best = max(best, self._exact_count(flipped))
+            if need is not None and best >= need:
+                break
+        return best
+
+    def _exact_count(self, whole: exact.Wholes) -> int:
+        signs, span, adjugate = self._rational
+        sums = signs * exact.matrix(span * whole[:, None])
+        left, right = (np.array(x.tolist(), object) for x in (sums * adjugate, sums))
+        z = (left * right).sum(axis=1)
+        return int(((z > z[0]) | ((z == z[0]) & self._ties_above)).sum())
+
+    @functools.cached_property
+    def _rational(self) -> tuple[Any, exact.Wholes, Any]:
+        span = exact.scaled_integers(self.data[:, 1:])
+        columns = exact.matrix(span)
+        inverse, _ = (columns.transpose() * columns).inv().numer_denom()  # times a positive number
+        return exact.matrix(self.signs), span, inverse
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: x for name, x in vars(self).items() if name != "_rational"}  # FLINT's own
+
+
+def _exact_residuals(data: Floats, point: Floats) -> exact.Wholes:
+    """The residuals, times one positive number."""
+    return exact.scaled_integers(data) @ exact.scaled_integers(np.append(1.0, point))
+
+
+@kernel
+def _count(
+    problem: Arrays,
+    sums: Floats,
+    weights: Floats,
+    offs: Floats,
+    skew: float,
+    first: int,
+    last: int,
+    counts: Ints,
+    doubtful: Bools,
+) -> None:
+    """Raise the need from `first` to `last` while some pattern surely meets it."""
+    start, flip_weights, numbers = problem[0][0, 0], problem[3], problem[4]
+    for point in range(len(sums)):
+        for k in range(sums.shape[1]):
+            for i in range(sums.shape[2]):
+                start[k, i] = sums[point, k, i]
+        for v in range(weights.shape[1]):
+            flip_weights[v, 0] = weights[point, v]
+        counts[point], doubtful[point] = first - 1, False
+        while counts[point] < last:
+            numbers[NEED] = counts[point] + 1
+            inner, outer = search(problem, offs[point], skew, _MOST_NODES)
+            if inner < np.inf:
+                doubtful[point] = outer > -np.inf
+                break
+            counts[point] = max(numbers[SURE], numbers[NEED])

@@ -1,0 +1,223 @@
+"""SPS for asymmetric noise: the LAD, robust and oracle variants of Carè, Csáji and Campi."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.inputs import as_numbers
+from setregions.arithmetic.processor import proof
+from setregions.arithmetic.whitening import residual_map
+from setregions.enclosures.fixed_span import FixedSpan
+from setregions.enclosures.flip_points import FlipSums, Folds
+from setregions.enclosures.flip_search import ALWAYS_SETTLED
+from setregions.methods import asymmetry as theory
+from setregions.methods.flip_test import FlipTest
+from setregions.methods.method import Method, as_model, independent_of
+from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.rank_test import RankTest, Test
+from setregions.models.linear import LinearModel
+
+Deviation = ArrayLike | Callable[[Floats], ArrayLike]
+
+
+class _Variant(Method):
+    """Each variant ranks the squared projection of s_i∘v on X, for its own v."""
+
+    _signs_only = False
+
+    @proof
+    def _build(
+        self,
+        model: LinearModel,
+        confidence: float,
+        random: tuple[Any, Any, Any, Any],
+        deltas: ArrayLike | None = None,
+        **own: Any,
+    ) -> None:
+        """`random` is (m, rng, signs, tie_order); `own` holds the asymmetry or the deviation."""
+        model, level = as_model(model, self.method), as_level(confidence)
+        model.require_exogenous(self.method)
+        drawn = perturbations(model.n, level, *random, draws_more=bool(own) and deltas is None)
+        folds: Folds = np.zeros(model.n, np.int8)
+        self.open_samples: Ints = np.empty(0, np.int64)
+        if own:
+            given = drawn.generator.random(model.n) if deltas is None else deltas
+            self.deltas = own["deltas"] = _as_deltas(given, model.n)
+        if own.get("asymmetry"):
+            self.open_samples = np.flatnonzero(
+                self.deltas <= theory.flip_probability(own["asymmetry"])
+            )
+        if callable(own.get("deviation")):
+            folds = functools.partial(_folds_at, own["deviation"], self.deltas)
+        elif "deviation" in own:
+            own["deviation"] = _as_deviation(own["deviation"], model.n)
+            folds = _folds(own["deviation"], self.deltas)
+        m, highest = len(drawn.signs), int(level * len(drawn.signs))
+        test: Test
+        if self._signs_only or len(self.open_samples) or callable(folds) or folds.any():
+            parts = drawn.signs, drawn.tie_order, self._signs_only, folds, self.open_samples
+            test = FlipTest(
+                FlipSums(model.data, model.basis, model.fit.unit, *parts), m, m - highest
+            )
+        else:
+            plain = FixedSpan(drawn.signs, model.regressors, model.basis, model.data, model.fit)
+            test = RankTest(plain, drawn.tie_order, highest)
+        Method.__init__(self, model, level, drawn, model.fit, [test], **own)
+
+    @property
+    def estimate(self) -> Floats:
+        """Least absolute deviations for the LAD variants, and else least squares."""
+        return (self._lad_estimate if self._signs_only else self.frame.origin).copy()
+
+    @functools.cached_property
+    @proof
+    def _lad_estimate(self) -> Floats:
+        from scipy.optimize import linprog
+
+        # The dual problem has only d constraints, and their multipliers are the estimate.
+        residuals = residual_map(self.model.data, self.frame, self._fit.unit).value
+        zeros = np.zeros(len(self.names))
+        found = linprog(residuals[:, 0], A_eq=residuals[:, 1:].T, b_eq=zeros, bounds=(-1.0, 1.0))
+        return self.frame.to_parameters(-found.eqlin.marginals)
+
+
+class LADSPS(_Variant):
+    """Z_i is the squared projection of s_i∘sign(ε(θ)) on X. The noise only needs median zero.
+
+    The region is a union of polyhedral cells, and may be disconnected or unbounded. The arguments
+    are those of `SPS`.
+    """
+
+    _signs_only = True
+
+    def __init__(
+        self,
+        model: LinearModel,
+        confidence: float = 0.95,
+        *,
+        m: int | None = None,
+        rng: Seed = None,
+        signs: ArrayLike | None = None,
+        tie_order: ArrayLike | None = None,
+    ) -> None:
+        self._build(model, confidence, (m, rng, signs, tie_order))
+        assumption = f"each noise term, given the past, has median zero{_apart(model)}"
+        self.guarantee = f"{self._exact_if(assumption)} {theory.sentence(model.n, self.q / self.m)}"
+
+
+class RobustSPS(_Variant):
+    """The least SPS rank over all sign flips of the open samples, those with δ_t ≤ η/(1 + η).
+
+    Parameters
+    ----------
+    asymmetry : η, a bound on |E[sign(w) given |w|]| for each noise term.
+    deltas : n numbers from 0 to 1 of your own, in place of uniform draws.
+
+    The others are those of `SPS`.
+
+    Attributes
+    ----------
+    open_samples : the indices of the open samples.
+    """
+
+    def __init__(
+        self,
+        model: LinearModel,
+        confidence: float = 0.95,
+        *,
+        asymmetry: float,
+        deltas: ArrayLike | None = None,
+        m: int | None = None,
+        rng: Seed = None,
+        signs: ArrayLike | None = None,
+        tie_order: ArrayLike | None = None,
+    ) -> None:
+        self.asymmetry = eta = theory.as_share(asymmetry, "asymmetry")
+        self._build(model, confidence, (m, rng, signs, tie_order), deltas, asymmetry=eta)
+        count, chance = len(self.open_samples), theory.flip_probability(eta)
+        self.guarantee = (
+            f"The level is a lower bound, at least 1 - {self.q}/{self.m}, if the model is right and "
+            f"the noise terms are independent, with {'signs of ' * self._signs_only}asymmetry at most "
+            f"{eta:g}{_apart(model)}. {count} of {model.n} samples are open; that number is binomial, "
+            f"with mean {model.n * chance:.3g}."
+        )
+        if count > ALWAYS_SETTLED:
+            self.if_stuck = (
+                f"the gap stays open because {count} open samples are too many to settle"
+            )
+
+
+class RobustLADSPS(RobustSPS):
+    """`RobustSPS` on the signs of the residuals; `asymmetry` then bounds |P(w > 0) − P(w < 0)|."""
+
+    _signs_only = True
+
+
+class OracleSPS(_Variant):
+    """SPS on residuals that are made symmetric with the noise's known asymmetric deviation η.
+
+    A residual with the sign of η is flipped where δ_t ≤ |η|/(1 + |η|).
+
+    Parameters
+    ----------
+    deviation : E[sign(w) given |w|]: a number, one for each residual, or a function that takes the
+        array of |ε(θ)|.
+    deltas : n numbers from 0 to 1 of your own, in place of uniform draws.
+
+    The others are those of `SPS`.
+    """
+
+    def __init__(
+        self,
+        model: LinearModel,
+        confidence: float = 0.95,
+        *,
+        deviation: Deviation,
+        deltas: ArrayLike | None = None,
+        m: int | None = None,
+        rng: Seed = None,
+        signs: ArrayLike | None = None,
+        tie_order: ArrayLike | None = None,
+    ) -> None:
+        self._build(model, confidence, (m, rng, signs, tie_order), deltas, deviation=deviation)
+        self.guarantee = self._exact_if(
+            f"the noise terms are independent, with the given asymmetric deviation{_apart(model)}"
+        )
+
+
+class OracleLADSPS(OracleSPS):
+    """`OracleSPS` on the signs of the residuals; `deviation` is then P(w > 0) − P(w < 0)."""
+
+    _signs_only = True
+
+
+def _apart(model: LinearModel) -> str:
+    return independent_of(model).replace(" and ", ", and the noise is ", 1)
+
+
+def _as_deltas(deltas: ArrayLike, n: int) -> Floats:
+    array = as_numbers(deltas, "deltas")
+    if array.shape != (n,) or not (array.min() >= 0.0 and array.max() <= 1.0):
+        raise ValueError(f"deltas must be {n} numbers from 0 to 1, one for each residual")
+    array.flags.writeable = False
+    return array
+
+
+def _as_deviation(deviation: Any, n: int) -> Floats:
+    array = as_numbers(deviation, "deviation")
+    if array.shape not in ((), (n,)) or not (np.abs(array) <= 1.0).all():
+        raise ValueError(f"deviation must be a number from -1 to 1, or {n} of them")
+    return np.broadcast_to(array, n)
+
+
+def _folds(deviation: Floats, deltas: Floats) -> Ints:
+    """Flipping a residual whenever it has the sign of η gives it the opposite sign."""
+    return (-np.sign(deviation) * (deltas <= theory.flip_probability(deviation))).astype(np.int8)
+
+
+def _folds_at(deviation: Callable[[Floats], ArrayLike], deltas: Floats, sizes: Floats) -> Ints:
+    return _folds(_as_deviation(deviation(sizes), len(deltas)), deltas)

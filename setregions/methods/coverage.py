@@ -1,0 +1,95 @@
+"""How often do regions hold the true parameter? A Monte Carlo study."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from tqdm.auto import tqdm
+
+from setregions.arithmetic.inputs import as_whole
+from setregions.methods.perturbations import Seed, as_seed
+from setregions.methods.region import Region
+
+
+class Rate(NamedTuple):
+    """How often one method covered the truth."""
+
+    hits: int
+    trials: int
+
+    @property
+    def coverage(self) -> float:
+        return self.hits / self.trials
+
+    @property
+    def error(self) -> float:
+        """The binomial standard error."""
+        return float(np.sqrt(self.coverage * (1.0 - self.coverage) / self.trials))
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """The Clopper–Pearson interval."""
+        from scipy.stats import binomtest
+
+        low, high = binomtest(self.hits, self.trials).proportion_ci(confidence)
+        return float(low), float(high)
+
+
+class Coverage(dict[str, Rate]):
+    """The `Rate` of each method. Passing `seed` as `rng` repeats the study."""
+
+    seed: int
+
+    def __repr__(self) -> str:
+        width = max(map(len, self))
+        lines = [f"Coverage in {next(iter(self.values())).trials:,} trials (seed {self.seed})"]
+        for name, rate in self.items():
+            low, high = rate.interval()
+            lines.append(
+                f"  {name:{width}}  {rate.coverage:7.2%}   95% interval {low:.2%} to {high:.2%}"
+            )
+        return "\n".join(lines)
+
+
+def coverage(
+    generate: Callable[[np.random.Generator], tuple[Any, ArrayLike]],
+    methods: Mapping[str, Callable[[Any, int], Region]],
+    trials: int = 10_000,
+    *,
+    rng: Seed = None,
+    progress: bool = True,
+) -> Coverage:
+    """Simulate data sets, and count how often each method's region holds the true parameter.
+
+    Parameters
+    ----------
+    generate : takes a NumPy generator, and returns a model of fresh data and its true θ.
+    methods : for each name, a function that takes that model and a seed, and returns a region. All
+        methods get the same seed in one trial.
+    trials : the number of data sets.
+    rng : a seed or a NumPy generator; a fresh seed by default.
+    progress : show a progress bar in a terminal or notebook.
+    """
+    trials, seed = as_whole(trials, "trials", 1), as_seed(rng)
+    if not (isinstance(methods, Mapping) and methods):
+        raise ValueError("methods must map names to functions of a model and a seed")
+    hits = dict.fromkeys(methods, 0)
+    for trial in tqdm(
+        range(trials), "trials", delay=0.5, leave=False, disable=not progress or None
+    ):
+        generator = np.random.default_rng([seed, trial])
+        model, truth = generate(generator)
+        signs_seed = as_seed(generator)
+        for name, method in methods.items():
+            region = method(model, signs_seed)
+            hits[name] += region.contains(_seen(truth, model.names, region.names))
+    result = Coverage({str(name): Rate(count, trials) for name, count in hits.items()})
+    result.seed = seed
+    return result
+
+
+def _seen(truth: ArrayLike, names: list[str], seen: list[str]) -> ArrayLike:
+    """The truth without the offset that a method has dropped."""
+    if len(seen) == np.size(truth):
+        return truth
+    return np.ravel(truth)[[names.index(name) for name in seen]]

@@ -1,0 +1,82 @@
+"""The permutation test, for exchangeable noise."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Ints
+from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.processor import proof
+from setregions.arithmetic.whitening import least_squares, whiten
+from setregions.enclosures.other_quadrics import Permuted
+from setregions.methods.method import Method, as_model, independent_of
+from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.rank_test import RankTest
+from setregions.models.linear import LinearModel, lost_offset
+
+
+class Permutation(Method):
+    """Z_i is the squared projection of the permuted residuals on X. The noise may be skewed.
+
+    A permutation cannot see an offset, so that is dropped from θ.
+
+    Parameters
+    ----------
+    permutations : m × n indices of your own, with row 0 the identity. Row i gives
+        ε[permutations[i]].
+
+    The others are those of `SPS`.
+    """
+
+    @proof
+    def __init__(
+        self,
+        model: LinearModel,
+        confidence: float = 0.95,
+        *,
+        m: int | None = None,
+        rng: Seed = None,
+        permutations: ArrayLike | None = None,
+        tie_order: ArrayLike | None = None,
+    ) -> None:
+        model, level = as_model(model, "Permutation"), as_level(confidence)
+        model.require_exogenous("Permutation")
+        kept, offset = model.without_offset("Permutation"), model.offset_index
+        orders = None if permutations is None else _checked(permutations, model.n, m)
+        no_signs = None if orders is None else np.ones(orders.shape, np.int8)
+        drawn = perturbations(
+            model.n, level, m, rng, no_signs, tie_order, draws_more=orders is None
+        )
+        if orders is None:
+            orders = np.tile(np.arange(model.n, dtype=np.int32), (len(drawn.tie_order), 1))
+            drawn.generator.permuted(orders[1:], axis=1, out=orders[1:])
+        # With the offset last, the frame of the other parameters is the leading part of the whole.
+        order = kept if offset is None else [*kept, offset]
+        data, d = model.data[:, [0, *(1 + j for j in order)]], len(kept)
+        basis = whiten(-data[:, 1:], [model.terms[j] for j in order])
+        fit = least_squares(data, basis)
+        fit = fit._replace(frame=Frame(fit.frame.origin[:d], fit.frame.matrix[:d, :d].copy()))
+        differences = Permuted(
+            orders, data[:, 1:], basis, data[:, : 1 + d], fit, offset is not None
+        )
+        test = RankTest(differences, drawn.tie_order, int(level * len(orders)))
+        super().__init__(model, level, drawn, fit, [test], permutations=orders)
+        del self.signs
+        self.permutations = orders
+        self.names, self.terms = [model.names[j] for j in kept], [model.terms[j] for j in kept]
+        self.guarantee = self._exact_if(f"the noise is exchangeable{independent_of(model)}")
+
+    @property
+    def remarks(self) -> list[str]:
+        dropped = len(self.names) < len(self.model.names)
+        return super().remarks + [lost_offset(self.model, "A permutation")] * dropped
+
+
+def _checked(permutations: Any, n: int, m: int | None) -> Ints:
+    array = np.asarray(permutations)
+    if array.ndim != 2 or array.shape[1] != n or len(array) < 2 or m not in (None, len(array)):
+        raise ValueError(f"permutations must be {m or 'm'} × {n}, but its shape is {array.shape}")
+    if not ((np.sort(array, axis=1) == np.arange(n)).all() and (array[0] == np.arange(n)).all()):
+        raise ValueError(f"each row of permutations must reorder 0…{n - 1}, and row 0 keep them")
+    return array.astype(np.int32)
