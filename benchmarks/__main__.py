@@ -5,7 +5,7 @@ import importlib
 import click
 from threadpoolctl import threadpool_limits
 
-SECTIONS = ["linear", "startup"]
+SECTIONS = ["linear", "dynamic", "startup"]
 
 
 @click.command(help=__doc__)

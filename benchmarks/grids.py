@@ -1,6 +1,7 @@
 """The uncertified grids that people use today, tuned in NumPy."""
 
 import numpy as np
+from scipy.signal import lfilter
 
 import setregions as sr
 from setregions.arithmetic.arrays import Bools, Floats, Ints
@@ -25,6 +26,85 @@ def linear_sps(X: Floats, y: Floats, signs: Ints, q: int, box: Floats, points: i
         positive = coefficients @ monomials[:, start : start + 1000] > 0.0
         positive.view(np.uint8).sum(axis=0, dtype=np.uint8, out=counts[start : start + 1000])
     return counts >= q
+
+
+def spcr(X: Floats, y: Floats, u: Floats, signs: Ints, q: int, box: Floats, points: int) -> Bools:
+    """Two parameters, k = l = 2. Reduce the data to polynomials in θ, so that no point costs n."""
+    # In coordinates on [−1, 1]², a residual is a 2 × 2 table of coefficients of a^i·b^j.
+    residuals = np.zeros((len(y), 2, 2))
+    residuals[:, 0, 0] = y - X @ box.mean(axis=1)
+    residuals[:, 1, 0], residuals[:, 0, 1] = (-X * np.ptp(box, axis=1) / 2).T
+    s, now = signs.astype(float), residuals[2:]
+    columns = [_times(now, residuals[2 - k : -k]) for k in (1, 2)]
+    columns += [now * x[:, None, None] for x in (u[2:], u[1:-1])]
+    flips = [s[:, 2:] * s[:, 1:-1], s[:, 2:] * s[:, :-2], s[:, 2:], s[:, 2:]]
+    sums = [np.tensordot(flip, column, 1) for flip, column in zip(flips, columns, strict=True)]
+    gram = [
+        [np.tensordot(flips[j] * flips[k], _times(columns[j], columns[k]), 1) for k in range(j + 1)]
+        for j in range(4)
+    ]
+    powers = np.vander(np.linspace(-1.0, 1.0, points), 5, increasing=True)
+    # Put in every a at once. Each line of the grid then needs one small product for each moment.
+    lines = [
+        [np.tensordot(powers[:, : x.shape[1]], x, (1, 1)) for x in row] for row in (*gram, sums)
+    ]
+    along = powers.T.copy()
+    inside = np.empty((points, points), bool)
+    for i in range(points):
+        *moments, g = ([x[i] @ along[: x.shape[2]] for x in row] for row in lines)
+        inside[i] = _passes(_inverse_form(moments, g), q)
+    return inside.ravel()
+
+
+def arx_sps(X: Floats, y: Floats, signs: Ints, q: int, box: Floats, points: int) -> Bools:
+    """ARX(1, 1). Simulate once for each a: the output is affine in b, so no point costs n."""
+    (past, u), s = X.T, signs.astype(float)
+    b = np.linspace(*box[1], points)
+    powers = np.stack([np.ones(points), b, b * b])
+    # The index after the row of signs is the power of b.
+    v, forcing = np.empty((len(s), 2, len(y))), np.zeros((len(s), 2, len(y)))
+    v[:, 1] = -s * u
+    forcing[:, 0, 0], forcing[:, 1, 1:] = past[0], (u + v[:, 1])[:, :-1]
+    inside = np.empty((points, points), bool)
+    for i, a in enumerate(np.linspace(*box[0], points)):
+        np.multiply(s, y - a * past, out=v[:, 0])
+        forcing[:, 0, 1:] = v[:, 0, :-1]
+        lagged = lfilter([1.0], [1.0, -a], forcing)
+        square, cross = (
+            (lagged @ x.transpose(0, 2, 1)).reshape(-1, 4) @ powers[[0, 1, 1, 2]]
+            for x in (lagged, v)
+        )
+        mixed, direct = ((x.reshape(-1, len(y)) @ u).reshape(-1, 2) for x in (lagged, v))
+        gram = [[u @ u], [mixed @ powers[:2], square]]
+        inside[i] = _passes(_inverse_form(gram, [direct @ powers[:2], cross]), q)
+    return inside.ravel()
+
+
+def _times(p: Floats, q: Floats) -> Floats:
+    """Multiply polynomials in two variables, sample by sample."""
+    width = q.shape[1]
+    product = np.zeros((len(p), *[p.shape[1] + width - 1] * 2))
+    for i, j in np.ndindex(p.shape[1:]):
+        if i + j < p.shape[1]:
+            product[:, i : i + width, j : j + width] += p[:, i, j, None, None] * q
+    return product
+
+
+def _inverse_form(gram: list[list[Floats]], sums: list[Floats]) -> Floats:
+    """gᵀQ⁻¹g for arrays of small systems, by elimination in place on Q's lower triangle."""
+    total = np.zeros_like(sums[0])
+    for j, g in enumerate(sums):
+        total += g * g / gram[j][j]
+        for k in range(j + 1, len(sums)):
+            factor = gram[k][j] / gram[j][j]
+            sums[k] -= factor * g
+            for i in range(j + 1, k + 1):
+                gram[k][i] -= factor * gram[i][j]
+    return total
+
+
+def _passes(z: Floats, q: int) -> Bools:
+    return (z[1:] > z[0]).view(np.uint8).sum(axis=0, dtype=np.uint8) >= q
 
 
 def check(inside: Bools, region: sr.Region, box: Floats) -> None:

@@ -12,3 +12,20 @@ def fir(d: int, n: int, seed: int = 0) -> tuple[Floats, Floats]:
     u = lfilter([1.0], [1.0, -0.75], rng.normal(size=n + d))
     taps = [0.0, 0.7, *(0.3 * 0.6 ** np.arange(d - 1))]
     return u, lfilter(taps, [1.0], u) + rng.laplace(scale=0.1 / np.sqrt(2.0), size=n + d)
+
+
+def bilinear(n: int, seed: int = 0) -> tuple[Floats, Floats]:
+    """The first n samples of the system behind Figure 1 of Carè, Csáji, Campi and Weyer."""
+    rng, length = np.random.default_rng(seed), max(n, 400)
+    u = lfilter([1.0], [1.0, -0.5], rng.normal(size=length))
+    noise = rng.laplace(scale=np.sqrt(0.5), size=length)
+    return u[:n], lfilter([1.0], [1.0, -0.7], u + 0.5 * u * noise + noise)[:n]
+
+
+def arx(na: int, nb: int, n: int, seed: int = 0) -> tuple[Floats, Floats]:
+    """An ARX system with orders up to 2 and unit delay, with that input and noise; n residuals."""
+    rng, length = np.random.default_rng(seed), n + max(na, nb)
+    u = lfilter([1.0], [1.0, -0.5], rng.normal(size=length))
+    noise = rng.laplace(scale=np.sqrt(0.5), size=length)
+    forced = lfilter([0.0, 1.0, 0.5][: nb + 1], [1.0], u)
+    return u, lfilter([1.0], np.poly([0.7, 0.3][:na]), forced + noise)
