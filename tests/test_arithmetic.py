@@ -62,14 +62,14 @@ def test_signed_products_bound_their_error(n, blur):
 
 
 def random_frame(rng, d):
-    matrix = np.triu(scattered(rng, d, d, orders=2), 1) + np.diag(abs(scattered(rng, d, orders=2)))
+    matrix = np.tril(scattered(rng, d, d, orders=2), -1) + np.diag(abs(scattered(rng, d, orders=2)))
     return Frame(scattered(rng, d), matrix * abs(scattered(rng, d, 1)))
 
 
 def exact_coordinates(frame, theta):
     z, matrix = rational(theta) - rational(frame.origin), rational(frame.matrix)
-    for j in reversed(range(len(z))):
-        z[j] = (z[j] - matrix[j, j + 1 :] @ z[j + 1 :]) / matrix[j, j]
+    for j in range(len(z)):
+        z[j] = (z[j] - matrix[j, :j] @ z[:j]) / matrix[j, j]
     return z
 
 

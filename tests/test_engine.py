@@ -34,7 +34,7 @@ def test_shares_bracket_the_exact_volume(seed, d, position, lopsided):
     if lopsided:
         normal[1:] *= rng.choice([0, 1e-12, 1e-6, 1e-2, 1], d - 1)
     cut = position * np.abs(normal) @ half
-    low, high = shares(normal, half[None], 0, cut, cut, np.empty((2**d, 2)), d)
+    low, high = shares(normal, half, cut, cut, np.empty((2**d, 2)), d)
     assert low <= exact_share(normal, half, cut) <= high
     assert high - low < (0.05 if lopsided else 1e-6) or abs(position) >= 1
 
