@@ -69,17 +69,44 @@ def residuals(X, y, theta):
     return [value - dot(row, theta) for row, value in zip(X, y, strict=True)]
 
 
-def fir(u, y, nb, nk=1, offset=False, initial="data"):
-    """The regressors and outputs of y_t = Σ_j b_j·u_{t−nk−j+1} + c + w_t."""
-    u, y = rows(u), exact(y)
-    nb, nk = ([x] * len(u[0]) if isinstance(x, int) else x for x in (nb, nk))
-    lags = [(i, nk[i] + j - 1) for i in range(len(nb)) for j in range(1, nb[i] + 1)]
-    first = max(lag for _, lag in lags) if initial == "data" else 0
-    X = [
-        [u[t - lag][i] if t >= lag else 0 for i, lag in lags] + [1] * offset
-        for t in range(first, len(y))
-    ]
-    return X, y[first:]
+class Arx:
+    """y_t = Σ_j a_j·y_{t−j} + Σ_j b_j·u_{t−nk−j+1} + c + w_t. Before sample 0, all is at rest."""
+
+    def __init__(self, u, y, na, nb=1, nk=1, offset=False, initial="data"):
+        self.y, self.na, self.offset = exact(y), na, offset
+        self.u = [[] for _ in self.y] if u is None else rows(u)
+        self.nb, self.nk = ([x] * len(self.u[0]) if isinstance(x, int) else x for x in (nb, nk))
+        self.lags = self.input_lags()
+        self.first = max([na, *(lag for _, lag in self.lags)]) if initial == "data" else 0
+        self.X, self.outputs = self.regressors(self.u, self.y), self.y[self.first :]
+
+    def input_lags(self, extra=0):
+        """(input, lag) for the lags nk…nk + nb + extra − 1."""
+        orders = enumerate(zip(self.nb, self.nk, strict=True))
+        return [(i, nk + j) for i, (nb, nk) in orders for j in range(nb + extra)]
+
+    def row(self, t, u, y):
+        past = [y[t - lag] if t >= lag else 0 for lag in range(1, self.na + 1)]
+        return past + [u[t - k][i] if t >= k else 0 for i, k in self.lags] + [1] * self.offset
+
+    def regressors(self, u, y):
+        return [self.row(t, u, y) for t in range(self.first, len(y))]
+
+    def residuals(self, theta):
+        return residuals(self.X, self.outputs, theta)
+
+    def simulate(self, theta, noise):
+        """The output from the same input and initial conditions."""
+        y = self.y[: self.first]
+        for w in noise:
+            y.append(dot(self.row(len(y), self.u, y), theta) + w)
+        return y
+
+
+def fir(u, y, *orders, **options):
+    """The regressors and outputs of an FIR model."""
+    model = Arx(u, y, 0, *orders, **options)
+    return model.X, model.outputs
 
 
 def sps(X, y, signs):
@@ -90,6 +117,96 @@ def sps(X, y, signs):
     def z_values(theta):
         errors, denominator = integers(residuals(X, y, theta))
         return [project(signed(s, errors)) / denominator**2 for s in signs]
+
+    return z_values
+
+
+def ridge_projection(Psi, v, ridge, penalised):
+    """P with the rows √λ·e_j and their residuals −√λ·θ_j appended, for (j, θ_j) in `penalised`.
+
+    Only products of two entries of a row occur, so the root is never taken.
+    """
+    columns = [*zip(*Psi, strict=True), v]
+    gram = [[Fraction(dot(a, b)) for b in columns] for a in columns[:-1]]
+    for j, value in penalised:
+        gram[j][j] += ridge
+        gram[j][-1] -= ridge * value
+    total = 0
+    for j, row in enumerate(gram):
+        total += row[-1] ** 2 / row[j]
+        for other in gram[j + 1 :]:
+            other[:] = [x - other[j] / row[j] * y for x, y in zip(other, row, strict=True)]
+    return total
+
+
+def dynamic_sps(model, signs, ridge=0, perturb="noise"):
+    """P(X̃, v) on the re-simulated output, or P(the regressors of s∘u, ε)."""
+
+    def z(s, theta, errors):
+        if perturb == "input":
+            u = [[int(sign) * x for x in row] for sign, row in zip(s, model.u, strict=True)]
+            Psi, v = model.regressors(u, model.y), errors
+        else:
+            v = signed(s, errors)
+            Psi = model.regressors(model.u, model.simulate(theta, v))
+        if not ridge:
+            return projector(Psi)(v)
+        penalised = enumerate(theta[: len(theta) - model.offset])
+        return ridge_projection(Psi, v, Fraction(ridge), penalised)
+
+    def z_values(theta):
+        errors = model.residuals(theta)
+        return [z(s, theta, errors) for s in signs]
+
+    return z_values
+
+
+def ivsps(model, signs, instruments):
+    """P(instruments, v)."""
+    project = projector(rows(instruments))
+
+    def z_values(theta):
+        errors = model.residuals(theta)
+        return [project(signed(s, errors)) for s in signs]
+
+    return z_values
+
+
+def correlations(model, terms, s, errors):
+    """Rows of v_t·Π v_{t−k}·Π u_{t−k}, for terms (lags of v, pairs of an input and its lag)."""
+    v, u = signed(s, errors), model.u[model.first :]
+    memory = max([0, *(k for lags, inputs in terms for k in [*lags, *(k for _, k in inputs)])])
+    return [
+        [
+            math.prod([v[t], *(v[t - k] for k in lags), *(u[t - k][i] for i, k in inputs)])
+            for lags, inputs in terms
+        ]
+        for t in range(memory, len(v))
+    ]
+
+
+def correlation_terms(model, lags, input_lags, higher_order=()):
+    plain = [([k], []) for k in lags] + [([], [pair]) for pair in input_lags]
+    return plain + [([], [])] * model.offset + list(higher_order)
+
+
+def spcr(model, signs, terms):
+    """P(C, 1)."""
+
+    def z_values(theta):
+        errors, _ = integers(model.residuals(theta))  # a common factor leaves the span as it is
+        matrices = (correlations(model, terms, s, errors) for s in signs)
+        return [projector(C)([1] * len(C)) for C in matrices]
+
+    return z_values
+
+
+def lscr(model, signs, term):
+    """The sums of one of LSCR's tests."""
+
+    def z_values(theta):
+        errors = model.residuals(theta)
+        return [sum(x for (x,) in correlations(model, [term], s, errors)) for s in signs]
 
     return z_values
 
@@ -106,3 +223,20 @@ class Region:
 
     def contains(self, theta):
         return self.lowest <= self.rank(theta) <= self.highest
+
+
+class Intersection:
+    """The θ in each of several regions."""
+
+    def __init__(self, *regions):
+        self.tests = [test for region in regions for test in tests_of(region)]
+
+    def rank(self, theta):
+        return [test.rank(theta) for test in self.tests]
+
+    def contains(self, theta):
+        return all(test.contains(theta) for test in self.tests)
+
+
+def tests_of(region):
+    return getattr(region, "tests", [region])
