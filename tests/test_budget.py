@@ -1,10 +1,13 @@
 """However a search stops, and whoever does its work, the paving is valid."""
 
+import functools
+import io
 import itertools
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import checks
 import pytest
+import tqdm
 from cases import case, check_sound, paved
 
 from setregions.engine.budget import Budget
@@ -83,3 +86,17 @@ def test_workers_never_change_the_result(options):
     checks.check_same(alone, region.pave(workers=3, **options))
     with ThreadPoolExecutor(2) as pool:
         checks.check_same(alone, region.pave(executor=pool, **options))
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_the_progress_bar_shows_only_on_a_terminal(monkeypatch, terminal):
+    class Stream(io.StringIO):
+        def isatty(self):
+            return terminal
+
+    monkeypatch.setattr("sys.stderr", stream := Stream())
+    monkeypatch.setattr("setregions.paving.progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("tqdm.auto.tqdm", functools.partial(tqdm.tqdm, mininterval=0))
+    region = case("fir").region
+    checks.check_same(region.pave(1e-3, progress=True), paved("fir"))
+    assert "aiming at 0.001" in stream.getvalue() if terminal else not stream.getvalue()

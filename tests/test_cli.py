@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from cases import data_file, random_data, regression
+from systems import scattered
 
 import setregions as sr
 from setregions.cli.main import main
@@ -68,6 +69,50 @@ def test_json_agrees_with_python(run, options, model):
     assert {key: result[key] for key in expected} == expected
 
 
+ARX, FIR = sr.ARX(X[:, 0], Y, 1, 1, 0), sr.FIR(X[:, 0], Y, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "method", "model", "arguments"),
+    [
+        ("--na 1", sr.SPS, ARX, {}),
+        ("--block 3 --ridge 0.5", sr.SPS, FIR, {"block": 3, "ridge": 0.5}),
+        ("--perturb input", sr.SPS, FIR, {"perturb": "input"}),
+        ("--na 1 --method SPCR", sr.SPCR, ARX, {}),
+        ("--method spcr --k 2 --l 3", sr.SPCR, FIR, {"k": 2, "l": 3}),
+        ("--method spcr --higher-order v[t-1]*u[t]", sr.SPCR, FIR, {"higher_order": "v[t-1]*u[t]"}),
+        ("--method lscr --k 1 --l 1", sr.LSCR, FIR, {"lags": [1], "input_lags": [0]}),
+        ("--na 1 --method ivsps", sr.IVSPS, ARX, {}),
+        ("--method ivsps --instrument b", sr.IVSPS, FIR, {"instruments": X[:, 1]}),
+    ],
+)
+def test_methods_agree_with_python(run, options, method, model, arguments):
+    common = "--u a --nk 0 --no-offset --seed 3 --m 20 --confidence 0.8 --gap 0.2 --box b1 -3 4"
+    result = as_json(run, f"{PAVE} {common} {options}" + " --box a1 -1 1" * model.na)
+    box = [[-1, 1]] * model.na + [[-3, 4]]
+    paving = method(model, 0.8, m=20, rng=3, **arguments).pave(0.2, box=box)
+    assert (result["method"], result["names"]) == (method.__name__, model.names)
+    assert (result["volume"], result["extent"]) == (list(paving.volume), paving.extent)
+    assert result["volume"][0] > 0
+
+
+def test_a_time_series(run):
+    result = as_json(run, f"{PAVE} --na 1 --seed 1 --m 20 --gap 0.5")
+    assert (result["names"], result["n"], result["complete"]) == (["a1", "c"], 29, False)
+
+
+@pytest.mark.parametrize("method", ["sps", "spcr"])
+def test_tclab(run, method):
+    path = shlex.quote(str(data_file("tclab_mimo_3s_rounded.csv")))
+    options = f"--y TC1 --u Q1 --na 1 --method {method} --seed 1 --m 20 --gap 0.8 --save out.npz"
+    result = as_json(run, f"pave {path} {options}")
+    assert (result["names"], result["status"]) == (["a1", "b1", "c"], "converged")
+    paving = sr.load("out.npz")
+    points = scattered(paving.region, 200)
+    members = paving.region.contains(points)
+    assert members.any() and not (paving.classify(points) == np.where(members, -1, 1)).any()
+
+
 def test_the_printed_seed_replays_the_run(run):
     first = as_json(run, f"{PAVE} --x a --gap 0.1")
     assert as_json(run, f"{PAVE} --x a --gap 0.1 --seed {first['seed']}") == first
@@ -105,13 +150,23 @@ def test_summary_plot_and_file(run, command):
         ("pave data.csv --x a", "--y"),
         ("frobnicate", "frobnicate"),
         (PAVE, "--x"),
-        (f"{PAVE} --x a --u b", "either"),
+        (f"{PAVE} --x a --u b", "--x makes a regression"),
         (f"{PAVE} --x absent", "absent"),
         (f"{PAVE} --x out", "more than once"),
         (f"{PAVE} --x holed", "holed"),
         (f"{PAVE} --x flat", "flat, offset"),
         (f"{PAVE} --x lagged", "ARX"),
         (f"{PAVE} --x a --nb 2", "--u"),
+        (f"{PAVE} --x a --na 1", "--u"),
+        (f"{PAVE} --na 1 --nb 1", "--u"),
+        (f"{PAVE} --u a --na -1", "na"),
+        (f"{PAVE} --u a --u b --nb 1 --nb 1 --nb 1", "3 entries"),
+        (f"{PAVE} --u a --method other", "--method"),
+        (f"{PAVE} --u a --k 1", "--k does not go with --method sps"),
+        (f"{PAVE} --u a --method spcr --block 2", "--block"),
+        (f"{PAVE} --u a --na 1 --perturb input", "FIR"),
+        (f"{PAVE} --na 1 --method ivsps", "instruments"),
+        (f"{PAVE} --u a --box b1 0 1 --box B1 0 2", "more than once"),
         (f"{PAVE} --u a --nb 20", "too few samples"),
         (f"{PAVE} --u a --nb 5", "at most 5"),
         (f"{PAVE} --x a --confidence 95", "between 0 and 1"),
