@@ -4,7 +4,7 @@ import numpy as np
 from flint import fmpz_mat
 from numpy.typing import NDArray
 
-from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.arrays import Floats, Ints
 
 Wholes = NDArray[np.object_]
 
@@ -17,9 +17,16 @@ def scaled_integers(array: Floats) -> Wholes:
     return mantissas.astype(object) << np.maximum(exponents - lowest, 0).astype(object)
 
 
-def matrix(array: Wholes) -> fmpz_mat:
+def matrix(array: Wholes | Ints) -> fmpz_mat:
     """Convert a two-dimensional array of integers."""
     return fmpz_mat(*array.shape, array.ravel().tolist())
+
+
+def independent_columns(array: Wholes) -> list[int]:
+    """The first columns that span the rest."""
+    columns = matrix(array)
+    reduced, _, rank = (columns.transpose() * columns).rref()
+    return [next(j for j, entry in enumerate(row) if entry) for row in reduced.tolist()[:rank]]
 
 
 def sign(x: object) -> int:

@@ -29,6 +29,14 @@ def column_norms_up(matrix: Floats) -> Floats:
     return np.sqrt(squares) * (1.0 + gamma(matrix.shape[-2] + 4)) + TINY
 
 
+def power_up(base: Floats, exponent: int) -> Floats:
+    """Bound a power of non-negative numbers from above, by squaring rather than by libm."""
+    result = np.ones_like(base)
+    for bit in f"{exponent:b}":
+        result = result * result * (base if bit == "1" else 1.0) * (1.0 + 4.0 * EPS) + TINY
+    return result
+
+
 def power_of_two_above(x: float) -> float:
     """The least power of two that exceeds |x|; 1 for 0. Scaling by it does not round."""
     return math.ldexp(1.0, min(math.frexp(x)[1], 1023))

@@ -24,6 +24,7 @@ class Taylor:
     ) -> None:
         self.space, self.coefficients, self.is_signed = space, coefficients, signed
         self.error, self.size = error * SAFETY + TINY, size * SAFETY
+        self._gains: dict[int, tuple[Floats, Floats]] = {}
 
     @property
     def degree(self) -> int:
@@ -98,6 +99,29 @@ class Taylor:
         samples = self.coefficients[:, :, start:stop]
         return Taylor(self.space, samples, self.error, self.size, self.is_signed)
 
+    def reversed(self) -> "Taylor":
+        """Backward in time."""
+        return Taylor(
+            self.space, self.coefficients[:, :, ::-1], self.error, self.size, self.is_signed
+        )
+
+    def as_denominator(self) -> "Taylor":
+        """Put a 1 in front, and move all but the affine terms into the error, for `divided`."""
+        kept = self.space.monomials.count(1)
+        taps = np.insert(self.coefficients[:, :kept], 0, 0.0, axis=2)
+        taps[:, 0, 0] = 1.0
+        error = self.error + _summed_lengths(self.coefficients[:, kept:])
+        return Taylor(self.space, taps, error, self.size + 1.0, self.is_signed)
+
+    def at_most(self, length: Floats) -> "Taylor":
+        """Use the knowledge that the signal is no longer than `length`."""
+        size = _summed_lengths(self.coefficients)
+        error = np.fmin(self.error, length + size)
+        return Taylor(self.space, self.coefficients, error, size, self.is_signed)
+
+    def __neg__(self) -> "Taylor":
+        return Taylor(self.space, -self.coefficients, self.error, self.size, self.is_signed)
+
     def divided(self, taps: "Taylor") -> "Taylor":
         space, (count, own, n) = self.space, self.coefficients.shape
         rows, length = taps._rows(self.is_signed), taps.coefficients.shape[2]
@@ -123,14 +147,12 @@ class Taylor:
 
     def _inverse(self, n: int) -> tuple[Floats, Floats]:
         """See `filters.inverse_gains`; kept, as several signals share a filter."""
-        if self._gains is None:
+        if n not in self._gains:
             count, _, length = self.coefficients.shape
-            self._gains = np.empty((count, n)), np.empty((count, 2))
+            self._gains[n] = np.empty((count, n)), np.empty((count, 2))
             errors = np.sqrt(length) * self.error * SAFETY
-            filters.inverse_gains(self.coefficients, errors, np.empty((2, n)), *self._gains)
-        return self._gains
-
-    _gains: tuple[Floats, Floats] | None = None
+            filters.inverse_gains(self.coefficients, errors, np.empty((2, n)), *self._gains[n])
+        return self._gains[n]
 
 
 def _summed_lengths(coefficients: Floats) -> Floats:

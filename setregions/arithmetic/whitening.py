@@ -57,11 +57,9 @@ def independent(matrix: Floats, names: Sequence[str], noun: str) -> tuple[Floats
     try:
         return matrix, whiten(matrix, names, noun)
     except ValueError:
-        columns = exact.matrix(exact.scaled_integers(matrix))
-        reduced, _, rank = (columns.transpose() * columns).rref()
-        if rank in (0, matrix.shape[1]):
+        kept = exact.independent_columns(exact.scaled_integers(matrix))
+        if len(kept) in (0, matrix.shape[1]):
             raise
-    kept = [next(j for j, entry in enumerate(row) if entry) for row in reduced.tolist()[:rank]]
     return matrix[:, kept], whiten(matrix[:, kept], [names[j] for j in kept], noun)
 
 

@@ -9,9 +9,19 @@ import click
 
 import setregions
 
-_METHODS = (
-    ["sps", "spcr", "lscr", "ivsps", "lad", "robust", "robust-lad", "oracle", "oracle-lad", "permutation", "ellipsoid"]
-)
+_METHODS = [
+    "sps",
+    "spcr",
+    "lscr",
+    "ivsps",
+    "lad",
+    "robust",
+    "robust-lad",
+    "oracle",
+    "oracle-lad",
+    "permutation",
+    "ellipsoid",
+]
 _FILE = click.Path(path_type=Path)
 
 _DATA = [

@@ -13,7 +13,7 @@ import numpy as np
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.products import Columns
 from setregions.arithmetic.rounding import SAFETY, column_norms_up, gamma, power_of_two_above
-from setregions.enclosures.flip_boxes import HOPELESS, boxes_at_once, is_narrow, most_nodes
+from setregions.enclosures.flip_boxes import boxes_at_once, is_narrow, most_nodes
 from setregions.enclosures.flip_points import FlipSums
 from setregions.enclosures.flip_search import NEED
 from setregions.enclosures.planes import planes_of
@@ -25,7 +25,7 @@ from setregions.enclosures.sign_tables import (
     judge_boxes,
     signs_on,
 )
-from setregions.engine.comparisons import SIDES, local_rows
+from setregions.engine.comparisons import HOPELESS, SIDES, local_rows
 
 _STATES = np.array(list(itertools.product((-1, 0, 1), repeat=FEW)))
 
@@ -122,7 +122,7 @@ class ArrangementBoxes:
         space = states, work, np.empty(n, np.int64), parts, np.empty((3, len(sums.signs)))
         limits = arrangement.off, sums.basis.skew, most_nodes(len(sums.free))
         places = self._rows, centres, reach, errors
-        judge_boxes(tuple(problem), arrangement.samples, places, limits, space, tables, crossing)
+        judge_boxes(problem[:], arrangement.samples, places, limits, space, tables, crossing)
         for box in np.flatnonzero((tables == DOUBT).any(axis=1)):
             signs_on(self._rows, centres[box], reach[box], errors[box], work, states[0])
             for state in np.flatnonzero(tables[box] == DOUBT):

@@ -8,6 +8,7 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Bools, Ints
 from setregions.arithmetic.signals import Affine, Fixed, Space
+from setregions.enclosures.formula import Variant
 
 
 class Term(NamedTuple):
@@ -22,6 +23,8 @@ class Correlations:
 
     Only residuals from number `start` on count, and the fixed signals begin there.
     """
+
+    variant: Variant | None = None
 
     def __init__(self, residuals: Affine, terms: list[Term], start: int, projects: bool) -> None:
         self._residuals, self._terms, self._start = residuals, terms, start
@@ -44,6 +47,13 @@ class Correlations:
 
     def ties(self, signs: Ints) -> Bools:
         """A term that keeps its signs keeps its sum, and one that reverses them all its span."""
-        patterns = (self._signs(term, signs) for term in self._terms)
+        patterns = (self._signs(term, signs)[:, self._support(term)] for term in self._terms)
         same = ((x == (x[:, :1] if self.projects else 1)).all(axis=1) for x in patterns)
         return functools.reduce(operator.and_, same)
+
+    def _support(self, term: Term) -> Bools:
+        """The samples in which a term is not zero for every θ."""
+        informative = np.asarray(self._residuals.matrix.any(axis=1))
+        parts = [informative[self._start - k : self._stop - k] for k in (0, *term.lags)]
+        parts += [np.asarray(source.matrix.any(axis=1)) for source, _ in term.factors]
+        return functools.reduce(operator.and_, parts)

@@ -15,18 +15,12 @@ from setregions.enclosures.flip_search import (
     Arrays,
     search,
 )
-from setregions.engine.comparisons import local_rows
-
-# A row with this much noise tells the engine that splitting is of no use.
-HOPELESS = 2.0**100
-# A box narrower than this, in the region's units, is not split for the sake of a search that gave
-# up.
-_NARROW = 0.25
+from setregions.engine.comparisons import HOPELESS, NARROW, local_rows
 
 
 def most_nodes(flips: int) -> int:
     """How long the search for one box may take."""
-    return 8 << flips if flips <= ALWAYS_SETTLED else 5000
+    return 8 << flips if flips <= ALWAYS_SETTLED else 30_000
 
 
 def boxes_at_once(flips: int, work: int) -> int:
@@ -36,7 +30,7 @@ def boxes_at_once(flips: int, work: int) -> int:
 
 def is_narrow(residuals: Columns, reach: Floats) -> Bools:
     """Do the residuals change little over each box?"""
-    return (reach * residuals.lengths()[1:]).max(axis=1) < _NARROW
+    return (reach * residuals.lengths()[1:]).max(axis=1) < NARROW
 
 
 class FlipBoxes:
@@ -67,12 +61,12 @@ class FlipBoxes:
         signs = np.ascontiguousarray(sums.signs[:, folded].T)
         limits = sums.basis.skew, most_nodes(len(sums.free))
         given = self._fixed, values[sums.free], (*samples, signs), centres, reach, offs, *limits
-        _cut_boxes(tuple(problem), *given, np.empty(1 + d), normals, cuts, gave_up)
+        _cut_boxes(problem[:], *given, np.empty(1 + d), normals, cuts, gave_up)
         inner, outer = cuts.clip(-2.0 * d, 2.0 * d).T  # beyond every normal·ξ
         forms = np.zeros((count, 1 + d, 1 + d))
         forms[:, 0, 0], forms[:, 0, 1:] = 0.5 * (inner + outer), -normals
         remainders = 0.5 * (outer - inner) + 4.0 * d * EPS  # the last term covers these two lines
-        noise = HOPELESS * (gave_up & is_narrow(self._residuals, reach))
+        noise = np.where(gave_up & is_narrow(self._residuals, reach), HOPELESS, 0.0)
         return local_rows(forms, centres, reach, remainders, noise)
 
 

@@ -70,7 +70,7 @@ class FlipSums:
         return problem
 
     def most_above(self, points: Floats, need: int | None = None) -> Ints:
-        """The most varying Z_i that any flips put above Z_0; or only whether that reaches `need`."""
+        """The most varying Z_i that any flips put above Z_0, or only whether `need` do."""
         counts, step = (
             np.empty(len(points), np.int64),
             max(_VALUES_AT_ONCE // self.signs.size, 1) * 16,
@@ -121,11 +121,11 @@ class FlipSums:
         counts, doubtful = np.empty(len(offs), np.int64), np.empty(len(offs), bool)
         weights = np.ascontiguousarray(values.value[self.free].T)
         needs = (1, len(self.signs)) if need is None else (need, need)
-        _count(tuple(problem), sums, weights, offs, self.basis.skew, *needs, counts, doubtful)
+        _count(problem[:], sums, weights, offs, self.basis.skew, *needs, counts, doubtful)
         return counts, doubtful
 
     def fixed_sums(self, values: Columns, left_out: Ints | None = None) -> tuple[Floats, Floats]:
-        """[column, p, m] sums without the free samples, and each column's error in any whole S_i."""
+        """[column, p, m] sums without the free samples, and each column's error in S_i."""
         fixed = values.value.copy()
         fixed[self.free if left_out is None else left_out] = 0.0
         sums, errors = signed_products(self.signs, self.basis.columns, Columns(fixed, values.error))

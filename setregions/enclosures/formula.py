@@ -2,8 +2,17 @@
 
 from typing import Any, Protocol
 
-from setregions.arithmetic.arrays import Ints
+from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.signals import Affine, Space
+
+
+class Variant(Protocol):
+    """Other signals with the same Z, which are easier to enclose in some places."""
+
+    def applies(self, points: Floats) -> Bools:
+        """Is it the better choice about each θ?"""
+
+    def signals(self, space: Space, signs: Ints) -> list[Any]: ...
 
 
 class Formula(Protocol):
@@ -15,9 +24,10 @@ class Formula(Protocol):
     """The signals' highest degree in θ, if they are homogeneous polynomials in (1, θ)."""
     sources: list[Affine]
     """The affine signals that it uses."""
+    variant: Variant | None
 
     def signals(self, space: Space, signs: Ints) -> list[Any]:
         """The signals for each row of `signs`."""
 
-    def ties(self, signs: Ints) -> Any:
+    def ties(self, signs: Ints) -> Bools:
         """For each row of `signs`, whether its form shows that it gives the same Z as row 0."""

@@ -1,6 +1,5 @@
 """The quadrics of the permutation test and of the asymptotic ellipsoid."""
 
-
 import numpy as np
 from flint import fmpq, fmpq_mat
 
@@ -18,7 +17,7 @@ class Permuted(QuadricDifferences):
     def __init__(
         self, permutations: Ints, span: Floats, basis: Basis, data: Floats, fit: Fit, centred: bool
     ) -> None:
-        """If the span holds the constants (`centred`), adding one to the residuals changes no D_i."""
+        """If the span holds the constants (`centred`), shifting the residuals changes no D_i."""
         self._permutations, self._span, self._basis = permutations, span, basis
         self._ones = np.ones((1, len(data)), np.int8)
         self._centred = centred

@@ -22,6 +22,9 @@ from setregions.arithmetic.rounding import SAFETY, TINY, gamma
 GROUP, NUMBER, FITTED, SIDES, REMAINDER, NOISE, VALUE, VECTORS = range(8)
 # BLAME, from 0 to 1, advises how far each axis is the cause of the remainder.
 CENTRE, BLAME, GRADIENT, BEND_LOW, BEND_HIGH, HESSIAN = range(6)
+# A row with this much noise says that splitting is of no use. Fitters should say so only of boxes
+# that are NARROW, in a frame whose set is a few units wide.
+HOPELESS, NARROW = 2.0**100, 0.25
 MOST_LIVE = 1 << 16  # comparisons in one run of leaves
 
 

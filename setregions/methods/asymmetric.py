@@ -139,11 +139,12 @@ class RobustSPS(_Variant):
         self.asymmetry = eta = theory.as_share(asymmetry, "asymmetry")
         self._build(model, confidence, (m, rng, signs, tie_order), deltas, asymmetry=eta)
         count, chance = len(self.open_samples), theory.flip_probability(eta)
+        subject = "the signs of the noise" if self._signs_only else "the noise terms"
         self.guarantee = (
-            f"The level is a lower bound, at least 1 - {self.q}/{self.m}, if the model is right and "
-            f"the noise terms are independent, with {'signs of ' * self._signs_only}asymmetry at most "
-            f"{eta:g}{_apart(model)}. {count} of {model.n} samples are open; that number is binomial, "
-            f"with mean {model.n * chance:.3g}."
+            f"The level is a lower bound, at least 1 - {self.q}/{self.m}, if the model is right "
+            f"and {subject} are independent, with asymmetry at most {eta:g}{_apart(model)}. "
+            f"{count} of {model.n} samples are open; that number is binomial, with mean "
+            f"{model.n * chance:.3g}."
         )
         if count > ALWAYS_SETTLED:
             self.if_stuck = (

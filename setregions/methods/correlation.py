@@ -1,12 +1,14 @@
 """What SPCR and LSCR share: their choice of correlations, and their estimate."""
 
 import functools
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_whole
 from setregions.arithmetic.processor import proof
@@ -118,6 +120,8 @@ def formula(model: LinearModel, unit: float, chosen: list[Product], projects: bo
         scale = power_of_two_above(float(np.abs(values).max()))
         return Fixed(values[:, None], np.array([[1.0 / scale]])), 0
 
+    if projects:
+        chosen = _without_repeats(chosen, column, model.n - start)
     # Only the span of the plain input correlations matters to a projection, so whiten them.
     plain = [x for x in chosen if projects and not x.lags and len(x.inputs) <= 1]
     terms = [
@@ -135,6 +139,21 @@ def formula(model: LinearModel, unit: float, chosen: list[Product], projects: bo
     return Correlations(Affine(model.data, unit), terms, start, projects)
 
 
+def _without_repeats(
+    chosen: list[Product], column: Callable[[int, int], Floats], n: int
+) -> list[Product]:
+    """Drop products that the others span for every θ, such as v_t·u_t² beside v_t if u is ±1."""
+    if not any(x.inputs and len(x.lags) + len(x.inputs) > 1 for x in chosen):
+        return chosen
+    kept = []
+    for lags in dict.fromkeys(x.lags for x in chosen):
+        group = [x for x in chosen if x.lags == lags]
+        factors = ([exact.scaled_integers(column(*source)) for source in x.inputs] for x in group)
+        columns = [math.prod(each, start=np.ones(n, object)) for each in factors]
+        kept += [group[j] for j in exact.independent_columns(np.column_stack(columns))]
+    return kept or chosen
+
+
 class CorrelationMethod(Method):
     """A method that tests whether the residuals are uncorrelated."""
 
@@ -150,9 +169,12 @@ class CorrelationMethod(Method):
     def _estimate(self) -> Floats:
         from scipy.optimize import least_squares
 
+        try:
+            reference = formula(self.model, self._fit.unit, self._products, projects=True)
+        except ValueError:  # LSCR's tests can make do with fewer samples than all of them together
+            return self.frame.origin
         if self.exact_fit:
             return self.frame.origin
-        reference = formula(self.model, self._fit.unit, self._products, projects=True)
         ones = np.ones((1, self.model.n), np.int8)
 
         def whitened_sums(z: Floats) -> Floats:

@@ -10,7 +10,7 @@ from setregions.methods import correlation
 from setregions.methods.correlation import CorrelationMethod, InputLags
 from setregions.methods.method import as_model, symmetric_noise
 from setregions.methods.perturbations import Seed, as_level, perturbations
-from setregions.methods.rank_test import RankTest
+from setregions.methods.rank_test import RankTest, Test
 from setregions.models.linear import LinearModel
 
 
@@ -55,7 +55,8 @@ class LSCR(CorrelationMethod):
         count = len(self._products)
         drawn = perturbations(model.n, level, m, rng, signs, tie_order, tails=2 * count)
         fit = model.fit
-        m, tests = len(drawn.signs), []
+        m = len(drawn.signs)
+        tests: list[Test] = []
         tail = int(m * (1 - level) / (2 * count))
         for product in self._products:
             formula = correlation.formula(model, fit.unit, [product], projects=False)

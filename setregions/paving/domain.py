@@ -99,8 +99,13 @@ def find_domain(region: Pavable, box: Floats | None, on_axes: bool, budget: Budg
     """Choose a domain that holds all members (of `box`, if given) wherever that can be proven."""
     extent, radius = find_extent(region, budget)
     complete = extent == "bounded" and (box is None or _is_within(region, radius, box, budget))
-    window = 4.0 * NEAR if extent == "unbounded" else NEAR
+    window = 4.0 * NEAR if extent == "unbounded" else first_window(region)
     return domain_for(region, box, on_axes, extent, radius, window)._replace(complete=complete)
+
+
+def first_window(region: Pavable) -> float:
+    """About twice the radius of the asymptotic ellipsoid at 95%, in units of the frame."""
+    return 3.3 + 1.9 * len(region.names) ** 0.5
 
 
 def domain_for(
@@ -116,7 +121,13 @@ def domain_for(
     reach = np.full(len(region.names), radius)
     if _needs_window(extent, box):
         nearest = region.estimate if box is None else region.estimate.clip(*box.T)
-        reach = np.maximum(0.9 * window, 2.0 * np.abs(frame.to_frame(nearest)))
+        distance = np.abs(frame.to_frame(nearest))
+        # Stretch the frame, so that a root whose radius is a power of two is just the window.
+        stretch = np.maximum(window, distance + np.maximum(0.5 * window, distance)) / NEAR
+        frame, reach = (
+            Frame(frame.origin, frame.matrix * stretch),
+            np.full(len(stretch), 0.99 * NEAR),
+        )
     if on_axes:
         limits = _hull(frame, reach) if box is None else _trimmed(box, frame, reach, radius)
         frame, lattice = _along_axes(frame, limits)

@@ -14,8 +14,8 @@ from setregions.engine.leaves import Leaves
 from setregions.engine.search import Search, Status
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
-from setregions.paving.domain import Domain, as_box, domain_for, find_domain
-from setregions.paving.extent import NEAR, Stopped, is_laborious
+from setregions.paving.domain import Domain, as_box, domain_for, find_domain, first_window
+from setregions.paving.extent import Stopped, is_laborious
 from setregions.paving.pavable import Pavable
 from setregions.paving.progress import progress_bar
 from setregions.paving.support import ranges
@@ -23,7 +23,7 @@ from setregions.paving.support import ranges
 DEFAULT_GAPS = {1: 1e-6, 2: 1e-4, 3: 1e-2, 4: 0.1, 5: 0.5}
 # For regions that are modelled box by box, which costs far more.
 DEFAULT_LOCAL_GAPS = {1: 1e-6, 2: 1e-4, 3: 0.05, 4: 0.5, 5: 0.9}
-_WIDENINGS = 3
+_WIDENINGS = 4
 _GLANCE = 0.6  # a gap that shows whether a window is wide enough
 
 
@@ -50,7 +50,7 @@ def pave(
             status: Status = stop.status if isinstance(stop, Stopped) else "interrupted"
             return Outcome(domain, domain.search(region).runs, status)
         search = domain.search(region)
-        window = np.full(len(region.names), NEAR)
+        window = np.full(len(region.names), first_window(region))
         for _ in range(_WIDENINGS if domain.windowed and domain.extent == "unknown" else 0):
             outcome = _run(region, domain, search, max(target, _GLANCE), budget)
             if outcome.status != "converged":
@@ -58,7 +58,7 @@ def pave(
             crowded = crowded_axes(Tree(domain.lattice, search.runs))
             if not crowded.any():
                 break
-            window = 2.0 * window if on_axes else domain.lattice.radius * (1.0 + crowded)
+            window = window * np.where(crowded | on_axes, 1.7, 1.0)
             domain = domain_for(region, limits, on_axes, "unknown", np.inf, window)
             search = domain.search(region)
         return _run(region, domain, search, target, budget)

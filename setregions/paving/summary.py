@@ -5,6 +5,8 @@ import textwrap
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from setregions.paving.pavable import Pavable
 
 if TYPE_CHECKING:
@@ -37,9 +39,8 @@ def describe_paving(paving: "Paving") -> str:
         for x, (low, high) in zip(region.estimate, paving.bounds.tolist(), strict=True)
     ]
     low, high = _outward(*paving.volume, extra=0)
-    facts = [
-        f"Volume {low} to {high}, gap {paving.gap:.2g}; {_STOPS.get(paving.status, region.if_stuck)}."
-    ]
+    stop = _STOPS.get(paving.status, region.if_stuck)
+    facts = [f"Volume {low} to {high}, gap {paving.gap:.2g}; {stop}."]
     return _page(region, ["estimate", "lower", "upper"], rows, facts + findings(paving))
 
 
@@ -66,11 +67,10 @@ def _reach(paving: "Paving") -> list[str]:
         "unbounded": "The region is unbounded.",
         "unknown": "The region could not be proven bounded.",
     }[paving.extent]
+    given = paving.domain == paving.box
     limits = ", ".join(
-        "{} {} to {}".format(name, *_outward(low, high))
-        if paving.windowed
-        else f"{name} {low:.15g} to {high:.15g}"
-        for name, (low, high) in zip(paving.names, paving.domain.tolist(), strict=True)
+        "{} {} to {}".format(name, *np.where(own, [f"{x:.15g}" for x in row], _outward(*row)))
+        for name, row, own in zip(paving.names, paving.domain.tolist(), given, strict=True)
     )
     place = (
         f"the box ({limits})"

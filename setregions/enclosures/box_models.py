@@ -1,0 +1,194 @@
+"""Quadratic models of the differences on single boxes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Bools, Floats, Ints
+from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.monomials import Monomials, monomials
+from setregions.arithmetic.products import accurate_product
+from setregions.arithmetic.rounding import EPS, SAFETY
+from setregions.arithmetic.taylor import OverBoxes
+from setregions.enclosures.formula import Formula, Variant
+from setregions.enclosures.moments import Moments
+from setregions.enclosures.statistics import (
+    ABOVE,
+    BELOW,
+    LEAST,
+    MOST,
+    STRAIN,
+    Models,
+    inner_products,
+    projections,
+)
+from setregions.engine.comparisons import HOPELESS, NARROW, local_rows
+
+_DEGREE = 2  # of Taylor models
+DOUBLES = 1 << 18  # worked on at once, so that they stay in the cache
+_WORK = 1 << 22  # doubles that take some tens of milliseconds
+
+
+def statistic(formula: Formula, moments: Moments, terms: Monomials, enough: Floats) -> Models:
+    return (
+        projections(moments, terms, enough) if formula.projects else inner_products(moments, terms)
+    )
+
+
+class BoxModels:
+    """The engine's `Fitter` for a formula, in one frame and chart."""
+
+    def __init__(self, formula: Formula, signs: Ints, frame: Frame, chart: Floats | None) -> None:
+        self._frame = frame
+        self._formula, self._signs, d = formula, signs, len(frame.origin)
+        maps = (accurate_product(x.matrix, frame.homogeneous(), x.unit) for x in formula.sources)
+        charted = [x if chart is None else x.times(chart) for x in maps]
+        self._maps = dict(zip(formula.sources, charted, strict=True))
+        self._degree = formula.degree or _DEGREE
+        self._terms = monomials(d, 2 * self._degree + 2)
+        # Freeing one large block stops glibc from returning our batches' memory to the system each
+        # time (see M_MMAP_THRESHOLD in mallopt(3)), which would triple their cost.
+        np.empty(12 * DOUBLES)
+        unit_box = np.zeros((1, d)), np.ones((1, d))
+        first = self._from_data(*unit_box, np.zeros(1, np.int64), np.zeros(1, np.int64))
+        size = int(first.starts[-1])
+        self._global, self._doubles = None, size * (size + signs.shape[1])
+        if formula.degree is not None:  # the moments are polynomials, so read the data only once
+            parts = [
+                self._from_data(*unit_box, np.zeros_like(rows), rows)
+                for rows in self._batches(np.arange(len(signs)))
+            ]
+            self._global = first._replace(
+                grams=np.concatenate([part.grams for part in parts]),
+                errors=np.concatenate([part.errors for part in parts]),
+                lengths=np.concatenate([part.lengths for part in parts]),
+            )
+            self._doubles = size * size
+        self.batch = max(_WORK // self._doubles, 1)
+
+    def _batches(self, items: Ints) -> list[Ints]:
+        step = max(DOUBLES // self._doubles, 1)
+        return [items[start : start + step] for start in range(0, len(items), step)]
+
+    def _from_data(
+        self,
+        centres: Floats,
+        reach: Floats,
+        boxes: Ints,
+        rows: Ints,
+        variant: Variant | None = None,
+    ) -> Moments:
+        space = OverBoxes(self._maps, centres, reach, boxes, self._degree)
+        return Moments.of((variant or self._formula).signals(space, self._signs[rows]))
+
+    def _models(
+        self,
+        centres: Floats,
+        reach: Floats,
+        boxes: Ints,
+        rows: Ints,
+        enough: Floats,
+        variant: Variant | None = None,
+    ) -> list[Floats]:
+        """Quadratics, bounds and changes for pairs of a box and a sign row; `boxes` is sorted."""
+        used, boxes = np.unique(boxes, return_inverse=True)
+        centres, reach = centres[used], reach[used]
+        parts = []
+        for batch in self._batches(np.arange(len(rows))):
+            own = slice(boxes[batch[0]], boxes[batch[-1]] + 1)
+            places = centres[own], reach[own], boxes[batch] - own.start
+            if self._global is None:
+                moments = self._from_data(*places, rows[batch], variant)
+            else:
+                moments = self._global.on_boxes(rows[batch], *places, self._terms)
+            models = statistic(self._formula, moments, self._terms, enough[batch])
+            parts.append((*models, moments.changes(self._terms.d)))
+        return [np.concatenate(part) for part in zip(*parts, strict=True)]
+
+    def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
+        used, boxes = np.unique(boxes, return_inverse=True)
+        centres, reach, each = centres[used], reach[used], np.arange(len(used))
+        references = _centred(
+            *self._models(centres, reach, each, 0 * each, np.zeros(len(used)))[:2]
+        )
+        reference, rows = _Centred._make(x[boxes] for x in references), functions + 1
+        quadratics, bounds, changes = self._perturbed(centres, reach, boxes, rows, reference.least)
+        own = _centred(quadratics, bounds)
+        difference = own.quadratics - reference.quadratics
+        # The subtraction rounds each coefficient.
+        remainders = own.radii + reference.radii + EPS * np.abs(difference).sum(axis=1)
+        # Where the ranges are apart, a constant of the right sign serves the engine as well.
+        verdicts = (own.least > reference.most) * 1.0 - (own.most < reference.least)
+        settled = verdicts != 0.0
+        difference[settled], remainders[settled] = 0.0, 0.0
+        difference[settled, 0] = verdicts[settled]
+        # Where the signals strain the model, blame the axes along which they change fastest.
+        rates = changes / reach[boxes]
+        rates /= rates.max(axis=1, keepdims=True)
+        strained = (bounds[:, STRAIN, None] != 0.0) & np.isfinite(rates)
+        forms, blame = self._terms.forms(difference), np.where(strained, rates, 1.0)
+        hopeless = self._hopeless(centres, reach, boxes, rows, ~np.isfinite(remainders))[boxes]
+        forms[hopeless], remainders[hopeless] = 0.0, 0.0
+        return local_rows(
+            forms,
+            centres[boxes],
+            reach[boxes],
+            remainders,
+            np.where(hopeless, HOPELESS, 0.0),
+            blame,
+        )
+
+    def _perturbed(
+        self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints, enough: Floats
+    ) -> list[Floats]:
+        """`_models`, from the formula's variant where that applies."""
+        variant = self._formula.variant
+        if variant is None:
+            return self._models(centres, reach, boxes, rows, enough)
+        applies = variant.applies(self._frame.to_parameters(centres))[boxes]
+        parts = [
+            self._models(centres, reach, boxes[own], rows[own], enough[own], choice)
+            for own, choice in ((~applies, None), (applies, variant))
+            if own.any()
+        ]
+        back = np.argsort(np.argsort(applies, kind="stable"))
+        return [np.concatenate(part)[back] for part in zip(*parts, strict=True)]
+
+    def _hopeless(
+        self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints, failed: Bools
+    ) -> Bools:
+        """The narrow boxes on which most models fail, and would fail at the very centre too."""
+        hopeless = (2 * np.bincount(boxes, failed) > np.bincount(boxes)) & (
+            reach.max(axis=1) < NARROW
+        )
+        if hopeless.any() and self._global is None:
+            suspects = np.flatnonzero(failed & hopeless[boxes])
+            firsts = suspects[np.unique(boxes[suspects], return_index=True)[1]]
+            points = centres, 2.0**-30 * reach, boxes[firsts], rows[firsts], np.zeros(len(firsts))
+            hopeless[boxes[firsts]] = ~np.isfinite(self._perturbed(*points)[1][:, MOST])
+            return hopeless
+        return np.zeros(len(centres), bool)
+
+
+class _Centred(NamedTuple):
+    """Z is within `radii` of the quadratics, and between `least` and `most`."""
+
+    quadratics: Floats
+    radii: Floats
+    least: Floats
+    most: Floats
+
+
+def _centred(quadratics: Floats, bounds: Floats) -> _Centred:
+    """Even out the remainders. A narrow range replaces a poor model."""
+    least, most = bounds[:, LEAST], bounds[:, MOST]
+    below, above = bounds[:, BELOW].copy(), bounds[:, ABOVE].copy()
+    flat = ~(above - below < most - least)
+    quadratics = np.where(flat[:, None], 0.0, quadratics)
+    below[flat], above[flat] = least[flat], most[flat]
+    quadratics[:, 0] += 0.5 * (below + above)
+    rounding = EPS * (np.abs(quadratics[:, 0]) + np.abs(below) + np.abs(above))
+    radii = (0.5 * (above - below) + rounding) * SAFETY
+    swing = np.abs(quadratics[:, 1:]).sum(axis=1) + radii + EPS * np.abs(quadratics[:, 0])
+    low, high = (quadratics[:, 0] + side * swing * SAFETY for side in (-1.0, 1.0))
+    return _Centred(quadratics, radii, np.fmax(least, low), np.fmin(most, high))
