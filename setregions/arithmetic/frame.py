@@ -29,6 +29,13 @@ def solve_lower(matrix: Floats, rows: Floats) -> Floats:
     return solution.reshape(rows.shape)
 
 
+def homogeneous(points: Floats) -> Floats:
+    """A column (1, θ) for each row θ."""
+    columns = np.empty((1 + points.shape[1], len(points)))
+    columns[0], columns[1:] = 1.0, points.T
+    return columns
+
+
 class Frame(NamedTuple):
     """θ = origin + matrix·z, exactly. The matrix is lower triangular, with a positive diagonal.
 

@@ -16,13 +16,16 @@ def as_numbers(values: ArrayLike, name: str) -> Floats:
         array = np.asanyarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"it holds {array.dtype} values")
-        return np.asarray(np.ma.filled(array.astype(np.float64, order="C"), np.nan))
+        numbers = array.astype(np.float64, order="C")
+        return numbers if type(numbers) is np.ndarray else np.asarray(np.ma.filled(numbers, np.nan))
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
 
 
 def labels_of(values: Any) -> list[str] | None:
     """The labels of a pandas object, unless they are only positions."""
+    if isinstance(values, np.ndarray):
+        return None
     labels = list(getattr(values, "columns", [getattr(values, "name", None)]))
     if all(label is None or isinstance(label, Integral) for label in labels):
         return None
@@ -78,7 +81,7 @@ def as_points(theta: ArrayLike, d: int) -> tuple[Floats, bool]:
 
 def as_whole(value: Any, name: str, least: int) -> int:
     """Check an order, a delay or a count."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}")
     return int(value)
 

@@ -8,9 +8,10 @@ from numba.extending import intrinsic
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import kernel
-from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norms_up, gamma
+from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norm_up, column_norms_up, gamma
 
 _BLOCK = 512
+_SMALL = 30_000  # products, below which calling BLAS costs more than it saves
 
 
 class Columns(NamedTuple):
@@ -38,7 +39,9 @@ def _fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @kernel
-def _compensated(left: Floats, right: Floats, unit: float, value: Floats, error: Floats) -> None:
+def _compensated(
+    left: Floats, right: Floats, unit: float, value: Floats, error: Floats, lengths: Floats
+) -> None:
     terms = left.shape[1]
     for t in range(left.shape[0]):
         for j in range(right.shape[1]):
@@ -58,22 +61,24 @@ def _compensated(left: Floats, right: Floats, unit: float, value: Floats, error:
             # underflow. EPS = 2u leaves room for the rounding of this bound.
             second_order = (terms * EPS) ** 2 * (size / unit) + terms * (2.0**-1070 / unit)
             error[t, j] = EPS * abs(value[t, j]) + second_order
+    for j in range(len(lengths)):
+        lengths[j] = column_norm_up(error, j)
 
 
-def accurate_entries(left: Floats, right: Floats, unit: float = 1.0) -> tuple[Floats, Floats]:
+def accurate_entries(left: Floats, right: Floats, unit: float = 1.0) -> tuple[Columns, Floats]:
     """Return left·right/unit as if in twice the precision, and a bound on each entry's error.
 
     `unit` is a power of two.
     """
-    value, error = np.empty((2, len(left), right.shape[1]))
-    _compensated(writable(left), writable(right), unit, value, error)
-    return value, error
+    shape = len(left), right.shape[1]
+    value, error, lengths = np.empty(shape), np.empty(shape), np.empty(shape[1])
+    _compensated(writable(left), writable(right), unit, value, error, lengths)
+    return Columns(value, lengths), error
 
 
 def accurate_product(left: Floats, right: Floats, unit: float = 1.0) -> Columns:
-    """The same, with the error of each column."""
-    value, error = accurate_entries(left, right, unit)
-    return Columns(value, column_norms_up(error))
+    """The same, with only the error of each column."""
+    return accurate_entries(left, right, unit)[0]
 
 
 def writable(array: Floats) -> Floats:
@@ -83,15 +88,45 @@ def writable(array: Floats) -> Floats:
 
 def signed_products(signs: Ints, left: Columns, right: Columns) -> tuple[Floats, Floats]:
     """Return leftᵀ·diag(s)·right for each row s of `signs`, and a bound on each entry's error."""
-    n, p = left.value.shape
-    total = np.zeros((len(signs), p * right.value.shape[1]))
-    for start in range(0, n, _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        terms = left.value[rows, :, None] * right.value[rows, None, :]
-        total += signs[:, rows].astype(np.float64) @ terms.reshape(len(terms), -1)
-    # A term meets one product, one block's sum and the sum of the blocks. By Cauchy–Schwarz, the
-    # lengths of two columns bound the sum of their absolute products.
+    (n, p), k = left.value.shape, right.value.shape[1]
+    total, error = np.zeros((len(signs), p, k)), np.empty((p, k))
+    a, b = writable(left.value), writable(right.value)
+    if n <= _BLOCK and n * total.size < _SMALL:
+        _signed_sums(signs if signs.flags.carray else signs.copy(), a, b, total)
+    else:
+        for start in range(0, n, _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            terms = (a[rows, :, None] * b[rows, None, :]).reshape(-1, p * k)
+            total += (signs[:, rows].astype(np.float64) @ terms).reshape(total.shape)
+    # A term meets one product, one block's sum and the sum of the blocks.
     relative = gamma(min(n, _BLOCK) + n // _BLOCK + 2)
-    a, b = left.lengths()[:, None], right.lengths()
-    error = (relative * a + left.error[:, None]) * b + a * right.error
-    return total.reshape(len(signs), p, -1), error * SAFETY
+    _product_errors(a, left.error, b, right.error, relative, error)
+    return total, error
+
+
+@kernel
+def _signed_sums(signs: Ints, left: Floats, right: Floats, total: Floats) -> None:
+    for j in range(left.shape[1]):
+        for k in range(right.shape[1]):
+            for t in range(len(left)):
+                term = left[t, j] * right[t, k]
+                for i in range(len(signs)):
+                    total[i, j, k] += signs[i, t] * term
+
+
+@kernel
+def _product_errors(
+    left: Floats,
+    left_error: Floats,
+    right: Floats,
+    right_error: Floats,
+    relative: float,
+    out: Floats,
+) -> None:
+    """By Cauchy–Schwarz, the lengths of two columns bound the sum of their absolute products."""
+    for k in range(right.shape[1]):
+        out[0, k] = column_norm_up(right, k) + right_error[k]
+    for j in range(left.shape[1] - 1, -1, -1):
+        a = column_norm_up(left, j) + left_error[j]
+        for k in range(right.shape[1]):
+            out[j, k] = ((relative * a + left_error[j]) * out[0, k] + a * right_error[k]) * SAFETY

@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.compiled import kernel
 
 EPS = 2.0**-52
 # Covers underflow in quantities scaled to about 1, also after a square root.
@@ -23,8 +24,17 @@ def gamma(operations: int) -> float:
     return operations * EPS * 1.001  # 1/(1 − 2⁴⁰·EPS) < 1.001
 
 
+@kernel
+def column_norm_up(matrix: Floats, column: int) -> float:
+    """Bound the length of one column from above."""
+    square = 0.0
+    for t in range(len(matrix)):
+        square += matrix[t, column] * matrix[t, column]
+    return math.sqrt(square) * (1.0 + (len(matrix) + 4) * EPS) + TINY  # the root halves the error
+
+
 def column_norms_up(matrix: Floats) -> Floats:
-    """Bound the length of each column from above."""
+    """The same for each column, of one matrix or a stack of them."""
     squares = np.einsum("...tj,...tj->...j", matrix, matrix)
     return np.sqrt(squares) * (1.0 + gamma(matrix.shape[-2] + 4)) + TINY
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from setregions.arithmetic import filters
 from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.frame import homogeneous
 from setregions.arithmetic.monomials import Monomials, monomials
 from setregions.arithmetic.products import Columns, accurate_product
 from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norms_up, gamma
@@ -200,7 +201,7 @@ class AtPoints(TaylorSpace):
 
     def __init__(self, points: Floats, boxes: Ints) -> None:
         super().__init__(0, 1, len(points), boxes)
-        self._points = np.concatenate([np.ones((1, len(points))), points.T])
+        self._points = homogeneous(points)
 
     def affine(self, source: Affine) -> Taylor:
         value, error = accurate_product(source.matrix, self._points, source.unit)

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
+from scipy.linalg.lapack import dgeqrf
 
 from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats
-from setregions.arithmetic.frame import Frame, solve_lower
-from setregions.arithmetic.products import Columns, accurate_product, signed_products
+from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.products import Columns, accurate_product, signed_products, writable
 from setregions.arithmetic.rounding import (
     EPS,
     SAFETY,
     gamma,
     power_of_two_above,
-    powers_of_two_above,
 )
 
 _MOST_SKEW = 2.0**-6
@@ -37,19 +39,57 @@ def whiten(matrix: Floats, names: Sequence[str], noun: str = "regressors") -> Ba
     """Find a basis, and with it prove that the columns are independent."""
     if len(matrix) < matrix.shape[1]:
         raise ValueError(f"too few samples: {len(matrix)}, for {matrix.shape[1]} {noun}")
-    identity = np.eye(matrix.shape[1])
-    scales = powers_of_two_above(np.abs(matrix).max(axis=0))
-    triangle = _triangle(matrix / scales)
-    whitener = solve_lower(triangle, identity).T / scales[:, None]
+    d = matrix.shape[1]
+    scaled, scales, whitener = np.empty((d, len(matrix))), np.empty(d), np.zeros((d, d))
+    matrix = writable(matrix)
+    _scale_columns(matrix, scales, scaled)
+    factors = dgeqrf(scaled.T, overwrite_a=True)[0][:d].copy()
+    _invert(factors, scales, whitener)
     columns = accurate_product(matrix, whitener)
     grams, errors = signed_products(np.ones((1, len(matrix)), np.int8), columns, columns)
-    # With AᵀA = I + E: (I + E)⁻¹ = I − E + E²(I + E)⁻¹. Sums of absolute entries bound the norms.
-    blur = float(errors.sum()) + EPS * len(identity)
-    skew = float(np.abs(grams[0] - identity).sum()) + blur
+    skew, blur = _skew(grams[0], errors)
     if not skew <= _MOST_SKEW:
-        raise ValueError(_dependence(triangle, names, noun))
+        raise ValueError(_dependence(np.triu(factors)[::-1, ::-1], names, noun))
+    # With AᵀA = I + E: (I + E)⁻¹ = I − E + E²(I + E)⁻¹.
     error = (blur + skew * skew / (1.0 - skew)) * SAFETY
-    return Basis(whitener, columns, 2.0 * identity - grams[0], error, skew / (1.0 - skew) * SAFETY)
+    return Basis(whitener, columns, grams[0], error, skew / (1.0 - skew) * SAFETY)
+
+
+@kernel
+def _scale_columns(matrix: Floats, scales: Floats, scaled: Floats) -> None:
+    """Write the columns, last first, each scaled to at most 1."""
+    for j in range(len(scales)):
+        scales[j] = 0.0
+        for t in range(len(matrix)):
+            scales[j] = max(scales[j], abs(matrix[t, j]))
+        for t in range(len(matrix)):
+            scaled[len(scales) - 1 - j, t] = matrix[t, j] / scales[j] if scales[j] else 0.0
+
+
+@kernel
+def _invert(factors: Floats, scales: Floats, whitener: Floats) -> None:
+    """Propose a lower triangular whitener, from the R of the columns in reverse order."""
+    last = len(scales) - 1
+    for k in range(last + 1):
+        for j in range(k, last + 1):
+            rest = math.copysign(1.0, factors[last - k, last - k]) if j == k else 0.0
+            for i in range(k, j):
+                rest -= factors[last - j, last - i] * whitener[i, k]
+            whitener[j, k] = rest / factors[last - j, last - j]
+        for j in range(k, last + 1):
+            whitener[j, k] /= scales[j]
+
+
+@kernel
+def _skew(gram: Floats, errors: Floats) -> tuple[float, float]:
+    """Bound ‖AᵀA − I‖ and its rounding by sums of entries, and turn `gram` into 2I − gram."""
+    skew, blur = 0.0, EPS * len(gram)
+    for j in range(len(gram)):
+        for k in range(len(gram)):
+            skew += abs(gram[j, k] - (j == k))
+            blur += errors[j, k]
+            gram[j, k] = 2.0 * (j == k) - gram[j, k]
+    return skew + blur, blur
 
 
 def independent(matrix: Floats, names: Sequence[str], noun: str) -> tuple[Floats, Basis]:
@@ -97,16 +137,18 @@ def residual_map(data: Floats, frame: Frame, unit: float) -> Columns:
 def least_squares(data: Floats, basis: Basis) -> Fit:
     """Fit by iterative refinement. This only proposes a frame: no proof rests on it."""
     n, d = basis.columns.value.shape
-    point, residuals = np.zeros((d + 1, 1)), data[:, :1]
+    point = np.zeros((d + 1, 1))
     point[0] = 1.0
+    solver, residuals = basis.whitener @ basis.inverse_gram, data[:, :1]
     for _ in range(2 if basis.error < 2.0**-36 else 6):
-        point[1:] += basis.whitener @ (basis.inverse_gram @ (basis.columns.value.T @ residuals))
+        point[1:] += solver @ (basis.columns.value.T @ residuals)
         residuals = accurate_product(data, point).value
-    noise = _root_mean_square(residuals) * math.sqrt(n / max(n - d, 1))
-    rounding = gamma(d + 1) * _root_mean_square(np.abs(data) @ np.abs(point))
+    noise = dnrm2(residuals[:, 0]) / math.sqrt(max(n - d, 1))
+    rounding = gamma(d + 1) * dnrm2(np.abs(data) @ np.abs(point[:, 0])) / math.sqrt(n)
     scale = 0.75 * max(noise, 2.0**10 * math.sqrt(n) * rounding) or 1.0
     frame, unit = Frame(point[1:, 0], basis.whitener * scale), power_of_two_above(scale)
-    if not (np.abs(frame.homogeneous()).max() < 1e280 and frame.matrix.diagonal().min() > 1e-280):
+    largest = math.hypot(*frame.origin.tolist(), *frame.matrix.ravel().tolist())
+    if not (largest < 1e280 and min(frame.matrix.diagonal().tolist()) > 1e-280):
         raise ValueError(
             "the parameters are too small or too large for double precision; change units"
         )
@@ -120,18 +162,6 @@ def instrumental(data: Floats, fit: Fit, instruments: Basis) -> Fit:
     sums, step = instruments.columns.value.T @ residuals, np.linalg.norm(residuals[:, 1])
     centre = np.linalg.lstsq(sums[:, 1:], -sums[:, 0])[0]
     # Weak instruments stretch the region; the added rows keep the frame finite.
-    triangle = _triangle(np.concatenate([sums[:, 1:] / step, np.eye(d) / math.sqrt(n)]))
-    matrix = fit.frame.matrix @ solve_lower(triangle, np.eye(d)).T
+    stretched = np.concatenate([sums[:, 1:] / step, np.eye(d) / math.sqrt(n)])
+    matrix = fit.frame.matrix @ whiten(stretched, [""] * d).whitener
     return fit._replace(frame=Frame(fit.frame.to_parameters(centre.astype(float)), matrix))
-
-
-def _triangle(matrix: Floats) -> Floats:
-    """The L of a QL factorisation, with a non-negative diagonal."""
-    triangle = np.asarray(np.linalg.qr(matrix[:, ::-1], mode="r"))[::-1, ::-1]
-    return triangle * np.copysign(1.0, triangle.diagonal())[:, None]
-
-
-def _root_mean_square(column: Floats) -> float:
-    scale = power_of_two_above(float(np.abs(column).max()))
-    scaled = column[:, 0] / scale
-    return scale * math.sqrt(scaled @ scaled / len(scaled))

@@ -8,9 +8,10 @@ from flint import fmpq_mat, fmpz_mat
 
 from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.frame import Frame, homogeneous
 from setregions.arithmetic.products import Columns, accurate_product, signed_products
-from setregions.arithmetic.rounding import SAFETY, TINY, column_norms_up, gamma
+from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norm_up
 from setregions.arithmetic.whitening import Basis, Fit
 from setregions.enclosures.quadrics import Quadrics
 
@@ -46,9 +47,9 @@ class QuadricDifferences:
         residuals = self._residuals(frame.homogeneous())
         return self._differences(residuals if chart is None else residuals.times(chart))
 
-    def _residuals(self, homogeneous: Floats) -> Columns:
+    def _residuals(self, columns: Floats) -> Columns:
         """The residuals for each column, which stands for (1, θ)."""
-        return accurate_product(self._data, homogeneous, self._fit.unit)
+        return accurate_product(self._data, columns, self._fit.unit)
 
     def _differences(self, residuals: Columns) -> Quadrics:
         squares, noise = self._squares(residuals)
@@ -71,7 +72,7 @@ class QuadricDifferences:
 
     def signs_at(self, points: Floats) -> Ints:
         if len(points) == 1 and "_own" not in vars(self):  # cheaper than making the quadrics
-            values = self._differences(self._residuals(np.append(1.0, points)[:, None]))
+            values = self._differences(self._residuals(homogeneous(points)))
             value = values.forms[None, :, 0, 0]
             return (value > values.noise).view(np.int8) - (value < -values.noise).view(np.int8)
         return self._own.signs_at(self._fit.frame, points)
@@ -128,12 +129,28 @@ def projected(signs: Ints, basis: Basis, residuals: Columns) -> tuple[Floats, Fl
     """The form of each squared projection, and its noise."""
     sums, errors = signed_products(signs, basis.columns, residuals)
     squares = sums.transpose(0, 2, 1) @ (basis.inverse_gram @ sums)
+    noise = np.empty(len(signs))
+    _projection_noise(sums, errors, basis.error, noise)
+    return squares, noise
+
+
+@kernel
+def _projection_noise(sums: Floats, errors: Floats, basis_error: float, noise: Floats) -> None:
     # Per unit of ‖x‖₁, the vector sums·x is at most `size` long and off by at most `off`.
-    size = column_norms_up(sums).max(axis=1)
-    off = float(column_norms_up(errors).max())
     # `whiten` proved the norms of (AᵀA)⁻¹ and |inverse_gram| to be under 1.1.
-    products = 1.1 * gamma(2 * len(basis.inverse_gram) + 2)
-    return squares, 1.1 * off * (2.0 * size + off) + (basis.error + products) * size**2
+    off, relative = _longest(errors), basis_error + 1.2 * (2 * len(errors) + 2) * EPS
+    for i in range(len(sums)):
+        size = _longest(sums[i])
+        noise[i] = 1.1 * off * (2.0 * size + off) + relative * size * size
+
+
+@kernel
+def _longest(matrix: Floats) -> float:
+    longest = 0.0
+    for j in range(matrix.shape[1]):
+        length = column_norm_up(matrix, j)
+        longest = length if length > longest or length != length else longest  # keeps NaN
+    return longest
 
 
 class Rational:

@@ -9,8 +9,9 @@ import numpy as np
 from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.compiled import kernel
-from setregions.arithmetic.products import Columns, accurate_entries, signed_products
-from setregions.arithmetic.rounding import SAFETY, column_norms_up
+from setregions.arithmetic.frame import homogeneous
+from setregions.arithmetic.products import Columns, accurate_entries, signed_products, writable
+from setregions.arithmetic.rounding import SAFETY, column_norm_up
 from setregions.arithmetic.whitening import Basis
 from setregions.enclosures.flip_search import (
     DOUBTS,
@@ -50,14 +51,13 @@ class FlipSums:
     ) -> None:
         self.data, self.basis, self.unit, self.signs_only = data, basis, unit, signs_only
         self.folds, self.free = folds, free
+        self._is_folded = callable(folds) or bool(np.count_nonzero(folds))
         # A row that keeps or reverses all signs always ties, whatever v is.
-        used = data[:, 1:].any(axis=1)
-        relevant = signs if used.all() else signs[:, used]
-        varying = (relevant != relevant[:, :1]).any(axis=1)
+        varying = np.empty(len(signs), bool)
+        _find_varying(writable(data), signs, varying)
         ties_above = tie_order[0] < tie_order
-        self.always_above = int(np.count_nonzero(ties_above & ~varying))
-        varying[0] = True
-        self.signs = signs if varying.all() else signs[varying]
+        self.always_above = int(np.count_nonzero(ties_above > varying))
+        self.signs = signs if np.count_nonzero(varying) == len(signs) else signs[varying]
         """Row 0, and the rows that do not always tie."""
         self._ties_above = ties_above[varying]
 
@@ -65,8 +65,9 @@ class FlipSums:
         """A problem with our flips in place, but for their weights."""
         columns, flips = self.basis.columns.value, len(self.free)
         problem = Problem.empty(len(self.signs), columns.shape[1], d, flips, others, doubts)
-        problem.directions[:flips] = columns[self.free]
-        problem.coefficients[:flips] = self.signs[:, self.free].T
+        if flips:
+            problem.directions[:flips] = columns[self.free]
+            problem.coefficients[:flips] = self.signs[:, self.free].T
         return problem
 
     def most_above(self, points: Floats, need: int | None = None) -> Ints:
@@ -84,7 +85,7 @@ class FlipSums:
             batch = points[start : start + step]
             values, folds = self._values(batch)
             found, doubtful = self._counts(values, need, self.problem(0, 0, 1))
-            for k in np.flatnonzero(doubtful):
+            for k in doubtful.nonzero()[0]:
                 whole = self._exact_values(
                     batch[k], values.value[:, k], folds[:, k % folds.shape[1]]
                 )
@@ -96,19 +97,20 @@ class FlipSums:
 
     def _values(self, points: Floats) -> tuple[Columns, Ints]:
         """v at each point, one column each, and the folds that went into it."""
-        homogeneous = np.concatenate([np.ones((1, len(points))), points.T])
-        values, errors = accurate_entries(self.data, homogeneous, self.unit)
+        (values, error), errors = accurate_entries(self.data, homogeneous(points), self.unit)
         if callable(self.folds):
             folds = np.transpose([self.folds(np.abs(column) * self.unit) for column in values.T])
         else:
             folds = self.folds[:, None]
         if self.signs_only:
             unsure, values = ~(np.abs(values) > errors), np.sign(values)
-            for k in np.flatnonzero(unsure.any(axis=0)):
+            for k in np.nonzero(unsure.any(axis=0))[0]:
                 residuals = _exact_residuals(self.data[unsure[:, k]], points[k])
                 values[unsure[:, k], k] = [exact.sign(x) for x in residuals]
-        error = np.zeros(len(points)) if self.signs_only else column_norms_up(errors)
-        return Columns(np.where(folds, folds * np.abs(values), values), error), folds
+            error = np.zeros(len(points))
+        if self._is_folded:
+            values = np.where(folds, folds * np.abs(values), values)
+        return Columns(values, error), folds
 
     def _exact_values(self, point: Floats, values: Floats, folds: Ints) -> exact.Wholes:
         if self.signs_only:
@@ -126,12 +128,13 @@ class FlipSums:
 
     def fixed_sums(self, values: Columns, left_out: Ints | None = None) -> tuple[Floats, Floats]:
         """[column, p, m] sums without the free samples, and each column's error in S_i."""
+        left_out = self.free if left_out is None else left_out
         fixed = values.value.copy()
-        fixed[self.free if left_out is None else left_out] = 0.0
+        fixed[left_out] = 0.0
         sums, errors = signed_products(self.signs, self.basis.columns, Columns(fixed, values.error))
-        # The samples left out join later, and bring the errors of the basis times their values.
-        later = column_norms_up(self.basis.columns.error[:, None])[0] * values.lengths()
-        return np.ascontiguousarray(sums.T), (column_norms_up(errors) + later) * SAFETY
+        offs = np.empty(len(values.error))
+        _sum_errors(errors, self.basis.columns.error, writable(values.value), values.error, offs)
+        return np.ascontiguousarray(sums.T), offs
 
     def settle(self, values: Columns, whole: exact.Wholes, need: int | None) -> int:
         """`most_above` for one v, with the doubtful patterns checked exactly."""
@@ -173,6 +176,29 @@ class FlipSums:
 def _exact_residuals(data: Floats, point: Floats) -> exact.Wholes:
     """The residuals, times one positive number."""
     return exact.scaled_integers(data) @ exact.scaled_integers(np.append(1.0, point))
+
+
+@kernel
+def _sum_errors(errors: Floats, basis: Floats, values: Floats, own: Floats, offs: Floats) -> None:
+    """The samples left out join later, and bring the errors of the basis times their values."""
+    for k in range(len(offs)):
+        offs[k], length = column_norm_up(errors, k), column_norm_up(values, k) + own[k]
+        for j in range(len(basis)):
+            offs[k] += basis[j] * length
+        offs[k] *= SAFETY
+
+
+@kernel
+def _find_varying(data: Floats, signs: Ints, varying: Bools) -> None:
+    """Mark row 0, and the rows whose signs differ among the samples with a nonzero regressor."""
+    for i in range(len(signs)):
+        first, t, varying[i] = 0, 0, i == 0
+        while t < len(data) and not varying[i]:
+            for j in range(1, data.shape[1]):
+                if data[t, j] != 0.0:
+                    first = first or signs[i, t]
+                    varying[i] = signs[i, t] != first
+            t += 1
 
 
 @kernel

@@ -17,7 +17,7 @@ from setregions.enclosures.flip_search import ALWAYS_SETTLED
 from setregions.methods import asymmetry as theory
 from setregions.methods.flip_test import FlipTest
 from setregions.methods.method import Method, as_model, independent_of
-from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest, Test
 from setregions.models.linear import LinearModel
 
@@ -56,7 +56,7 @@ class _Variant(Method):
         elif "deviation" in own:
             own["deviation"] = _as_deviation(own["deviation"], model.n)
             folds = _folds(own["deviation"], self.deltas)
-        m, highest = len(drawn.signs), int(level * len(drawn.signs))
+        m, highest = len(drawn.signs), ranks_kept(level, len(drawn.signs))
         test: Test
         if self._signs_only or len(self.open_samples) or callable(folds) or folds.any():
             parts = drawn.signs, drawn.tie_order, self._signs_only, folds, self.open_samples

@@ -8,7 +8,7 @@ from setregions.arithmetic.processor import proof
 from setregions.arithmetic.whitening import independent, instrumental
 from setregions.enclosures.fixed_span import FixedSpan
 from setregions.methods.method import Method, as_model
-from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest
 from setregions.models.dynamic import DynamicModel
 from setregions.models.feedback import refuse_delayed_output
@@ -54,7 +54,7 @@ class IVSPS(Method):
         fit = model.fit
         fit = instrumental(model.data, fit, basis)
         differences = FixedSpan(drawn.signs, span, basis, model.data, fit)
-        test = RankTest(differences, drawn.tie_order, int(level * len(drawn.signs)))
+        test = RankTest(differences, drawn.tie_order, ranks_kept(level, len(drawn.signs)))
         super().__init__(model, level, drawn, fit, [test], instruments=columns)
         loop = " (open loop)" if isinstance(model, DynamicModel) else ""
         self.guarantee = self._exact_if(

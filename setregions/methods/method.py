@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from setregions.arithmetic.whitening import Fit
-from setregions.methods.perturbations import Perturbations
+from setregions.methods.perturbations import Perturbations, ranks_kept
 from setregions.methods.rank_test import Test
 from setregions.methods.region import Region
 from setregions.models.dynamic import DynamicModel
@@ -32,9 +32,9 @@ class Method(Region):
         **options: Any,
     ) -> None:
         super().__init__(model, float(level), fit, tests)
-        self.signs, self.tie_order, self.seed, _ = drawn
+        self.signs, self.tie_order, self.seed = *map(_read_only, drawn[:2]), drawn.seed
         self.m, self.options = len(self.tie_order), options
-        self.q = self.m - self.m * level.numerator // level.denominator
+        self.q = self.m - ranks_kept(level, self.m)
 
     def _exact_if(self, assumption: str) -> str:
         return f"The level is exact, 1 - {self.q}/{self.m}, if the model is right and {assumption}."
@@ -48,6 +48,12 @@ class Method(Region):
         common = {k: x for k, x in vars(self).items() if k in ("confidence", "signs", "tie_order")}
         arguments = {"model": self.model.record()} | common | self.options
         return {"kind": self.method, "arguments": arguments, "seed": self.seed}
+
+
+def _read_only(array: Any) -> Any:
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 def as_model(model: Any, method: str) -> LinearModel:

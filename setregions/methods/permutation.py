@@ -11,7 +11,7 @@ from setregions.arithmetic.processor import proof
 from setregions.arithmetic.whitening import least_squares, whiten
 from setregions.enclosures.other_quadrics import Permuted
 from setregions.methods.method import Method, as_model, independent_of
-from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest
 from setregions.models.linear import LinearModel, lost_offset
 
@@ -60,7 +60,7 @@ class Permutation(Method):
         differences = Permuted(
             orders, data[:, 1:], basis, data[:, : 1 + d], fit, offset is not None
         )
-        test = RankTest(differences, drawn.tie_order, int(level * len(orders)))
+        test = RankTest(differences, drawn.tie_order, ranks_kept(level, len(orders)))
         super().__init__(model, level, drawn, fit, [test], permutations=orders)
         del self.signs
         self.permutations = orders

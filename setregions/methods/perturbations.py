@@ -43,6 +43,11 @@ def _nearest_fraction(confidence: float) -> Fraction:
     return level
 
 
+def ranks_kept(level: Fraction, m: int) -> int:
+    """m − q."""
+    return m * level.numerator // level.denominator
+
+
 def rows_for(level: Fraction, m: int | None, tails: int = 1) -> int:
     """Check or choose m, so that each of `tails` tails drops a whole number of ranks."""
     whole = level.denominator * tails
@@ -94,18 +99,19 @@ def perturbations(
     m = _checked_size(rows_for(level, m, tails), n)
     order = None if tie_order is None else _checked_order(tie_order, m)
     if rows is not None and order is not None and not draws_more:
-        return _frozen(rows, order, None, None)
+        return Perturbations(rows, order, None, None)
     seed = as_seed(rng)
     generator = np.random.default_rng(seed)
     drawn_order = generator.permutation(m)
     if rows is None:
-        octets = generator.integers(0, 256, -(-m * runs // 8), dtype=np.uint8)
+        words = generator.bit_generator.random_raw(-(-m * runs // 64))
+        octets = np.asarray(words, "<u8").view(np.uint8)
         rows = np.unpackbits(octets, count=m * runs).view(np.int8).reshape(m, runs)
         rows += rows
         rows -= 1
         rows[0] = 1
         rows = _per_sample(rows, n, block)
-    return _frozen(rows, drawn_order if order is None else order, seed, generator)
+    return Perturbations(rows, drawn_order if order is None else order, seed, generator)
 
 
 def _checked_size(m: int, n: int) -> int:
@@ -115,11 +121,6 @@ def _checked_size(m: int, n: int) -> int:
             f"m·n ≤ {MOST_SIGNS:,}; take a smaller m"
         )
     return m
-
-
-def _frozen(signs: Ints, tie_order: Ints, seed: int | None, generator: Any) -> Perturbations:
-    signs.flags.writeable = tie_order.flags.writeable = False
-    return Perturbations(signs, tie_order, seed, generator)
 
 
 def as_seed(rng: Seed) -> int:

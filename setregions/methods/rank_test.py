@@ -58,7 +58,11 @@ class RankTest:
 
     def passes(self, points: Floats) -> Bools:
         ranks = self.rank(points)
-        return (self.lowest <= ranks) & (ranks <= self.highest)
+        return (
+            ranks <= self.highest
+            if self.lowest == 1
+            else (self.lowest <= ranks) & (ranks <= self.highest)
+        )
 
     def rank(self, points: Floats) -> Ints:
         """The exact rank at each point."""
@@ -67,7 +71,7 @@ class RankTest:
         for start in range(0, len(points), step):
             batch = points[start : start + step]
             signs = self.differences.signs_at(batch)
-            if not signs.all():
+            if np.count_nonzero(signs) < signs.size:
                 in_doubt = (signs == 0) & self._varying
                 for k in np.flatnonzero(in_doubt.any(axis=1)):
                     chosen = np.flatnonzero(in_doubt[k])

@@ -9,7 +9,7 @@ from setregions.enclosures.local import LocalDifferences
 from setregions.methods import correlation
 from setregions.methods.correlation import CorrelationMethod, InputLags
 from setregions.methods.method import as_model, symmetric_noise
-from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest
 from setregions.models.linear import LinearModel
 
@@ -55,6 +55,6 @@ class SPCR(CorrelationMethod):
         fit = model.fit
         formula = correlation.formula(model, fit.unit, self._products, projects=True)
         differences = LocalDifferences(formula, drawn.signs)
-        test = RankTest(differences, drawn.tie_order, int(level * len(drawn.signs)))
+        test = RankTest(differences, drawn.tie_order, ranks_kept(level, len(drawn.signs)))
         super().__init__(model, level, drawn, fit, [test], k=lags, l=input_lags, higher_order=texts)
         self.guarantee = self._exact_if(symmetric_noise(model))

@@ -17,7 +17,7 @@ from setregions.enclosures.local import LocalDifferences
 from setregions.enclosures.resimulation import Resimulation
 from setregions.methods import asymmetry
 from setregions.methods.method import Method, as_model, independent_of, symmetric_noise
-from setregions.methods.perturbations import Seed, as_level, perturbations
+from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest
 from setregions.models.dynamic import DynamicModel
 from setregions.models.linear import LinearModel
@@ -84,7 +84,7 @@ class SPS(Method):
             )
         else:
             differences = FixedSpan(rows, regressors, basis, data, fit)
-        test = RankTest(differences, drawn.tie_order, int(level * len(rows)))
+        test = RankTest(differences, drawn.tie_order, ranks_kept(level, len(rows)))
         super().__init__(model, level, drawn, fit, [test], block=run, ridge=ridge, perturb=perturb)
         self.guarantee = self._exact_if(_assumption(model, run, flipped is not None))
         if not (model.na or flipped or run > 1):

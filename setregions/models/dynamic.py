@@ -14,12 +14,6 @@ from setregions.models.linear import Drivers, LinearModel, require_samples
 Orders = int | Sequence[int]
 
 
-def delayed(signal: Floats, lag: int) -> Floats:
-    """The signal `lag` samples ago, for a system that started at rest."""
-    lag = min(lag, len(signal))
-    return np.concatenate([np.zeros(lag), signal[: len(signal) - lag]])
-
-
 def per_input(orders: Any, name: str, inputs: int, least: int) -> list[int]:
     """Check an order that is given once, or once for each input."""
     listed = list(orders) if np.iterable(orders) else [orders] * inputs
@@ -74,20 +68,30 @@ class DynamicModel(LinearModel):
         names = [f"a{lag}" for lag in range(1, self.na + 1)]
         for label, nb in zip(self.inputs, self.nb, strict=True):
             names += [f"b{k + 1}_{label}" if count > 1 else f"b{k + 1}" for k in range(nb)]
-        past = [delayed(self.y, lag)[self.start :] for lag in range(1, self.na + 1)]
         X, terms = self.input_regressors(self.u), self.input_terms()
         all_terms = [lagged_name("y", lag) for lag in range(1, self.na + 1)] + terms
         output = self.y[self.start :]
+        past = self._delayed([(self.y, lag) for lag in range(1, self.na + 1)], 0)
         super().__init__(
-            np.column_stack([*past, X]), output, names + ["c"] * self.offset, all_terms
+            np.concatenate([past, X], axis=1) if self.na else X,
+            output,
+            names + ["c"] * self.offset,
+            all_terms,
         )
         refuse_delayed_output(X, output, terms, remedy="use ARX, whose na counts them")
 
     def input_regressors(self, u: Floats, extra: int = 0) -> Floats:
         """The lags of `u` that the model uses, `extra` further lags of each, and the constant."""
-        columns = [delayed(u[:, j], lag) for j, lag in self._input_lags(extra)]
-        columns += [np.ones(len(u))] * self.offset
-        return np.reshape(columns, (-1, len(u))).T[self.start :]
+        return self._delayed([(u[:, j], lag) for j, lag in self._input_lags(extra)], self.offset)
+
+    def _delayed(self, signals: list[tuple[Floats, int]], ones: int) -> Floats:
+        """A column for each signal and lag, zero before the first sample; then columns of ones."""
+        size = len(self.y)
+        columns = np.zeros((size, len(signals) + ones))
+        for j, (signal, lag) in enumerate(signals):
+            columns[lag:, j] = signal[: max(size - lag, 0)]
+        columns[:, len(signals) :] = 1.0
+        return columns[self.start :]
 
     def input_terms(self, extra: int = 0) -> list[str]:
         """The names of those columns."""
