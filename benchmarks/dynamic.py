@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import setregions as sr
 from benchmarks import grids, systems
 from benchmarks.timing import Row, against, duration, paving_seconds, seconds, within
+from setregions.arithmetic.arrays import Bools
 
 Case = Callable[[], sr.SPCR | sr.SPS]
 GAP, POINTS, MINUTE = 1e-3, 200, 60.0
@@ -23,8 +24,8 @@ def arx(method: type[sr.SPCR | sr.SPS], na: int, nb: int, n: int) -> Case:
 
 def rows() -> Iterator[Row]:
     for n in 50, 200, 400:
-        yield _beside_grid(f"SPCR, Figure 1, n = {n}", figure1(n))
-    yield _beside_grid("SPS, ARX(1,1), n = 200", arx(sr.SPS, 1, 1, 200))
+        yield from _beside_grids(f"SPCR, Figure 1, n = {n}", figure1(n))
+    yield from _beside_grids("SPS, ARX(1,1), n = 200", arx(sr.SPS, 1, 1, 200))
     for na, nb, gap in (1, 2, 0.05), (2, 2, 0.5):
         yield _in_a_minute(sr.SPCR, na, nb, gap)
         yield _in_a_minute(sr.SPS, na, nb, gap)
@@ -32,18 +33,25 @@ def rows() -> Iterator[Row]:
     yield from _growth("SPS, ARX(1,1)", functools.partial(arx, sr.SPS, 1, 1))
 
 
-def _beside_grid(work: str, build: Case) -> Row:
-    """The grid is given the region's bounds for nothing; the paving has to find them."""
+def _beside_grids(work: str, build: Case) -> Iterator[Row]:
+    """The grids are given the region's bounds for nothing; the paving has to find them.
+
+    The target is set against the plain grid. The other is worked out for one model, to reduce the
+    data first.
+    """
     region = build()
     box, model = region.pave(GAP).bounds, region.model
-    data, test = (model.regressors, model.data[:, 0]), (region.signs, region.q, box, POINTS)
+    data = [model.regressors, model.data[:, 0]]
+    peers: list[Callable[..., Bools]] = [grids.arx_sps, grids.reduced_arx_sps]
     if isinstance(region, sr.SPCR):
-        grid = functools.partial(grids.spcr, *data, model.drivers.values[:, 0], *test)
-    else:
-        grid = functools.partial(grids.arx_sps, *data, *test)
-    grids.check(grid(), region, box)
-    ours, name = paving_seconds(build, GAP), f"{POINTS} × {POINTS} grid"
-    return against(f"{work}, gap {GAP:g}", ours, name, seconds(grid), 1)
+        data.append(model.drivers.values[:, 0])
+        peers = [grids.spcr, grids.reduced_spcr]
+    ours = paving_seconds(build, GAP)
+    for peer, name, target in zip(peers, ("grid", "grid on reduced data"), (1, None), strict=True):
+        grid = functools.partial(peer, *data, region.signs, region.q, box, POINTS)
+        grids.check(grid(), region, box)
+        label = f"{POINTS} × {POINTS} {name}"
+        yield against(f"{work}, gap {GAP:g}", ours, label, seconds(grid), target)
 
 
 def _in_a_minute(method: type[sr.SPCR | sr.SPS], na: int, nb: int, gap: float) -> Row:

@@ -1,5 +1,8 @@
 """The uncertified grids that people use today, tuned in NumPy."""
 
+import itertools
+from collections.abc import Callable
+
 import numpy as np
 from scipy.signal import lfilter
 
@@ -28,7 +31,84 @@ def linear_sps(X: Floats, y: Floats, signs: Ints, q: int, box: Floats, points: i
     return counts >= q
 
 
+def flipped_sps(
+    X: Floats,
+    y: Floats,
+    signs: Ints,
+    q: int,
+    box: Floats,
+    points: int,
+    signs_only: bool,
+    free: Ints,
+    folded: Ints,
+) -> Bools:
+    """LAD, robust and oracle SPS. Try every flip of the `free` samples; make `folded` negative."""
+    weights = (np.linalg.qr(X)[0].T[:, None, :] * signs).reshape(-1, len(y))
+    patterns = itertools.product((1.0, -1.0), repeat=len(free))
+    flipped = [weights[:, free] * pattern for pattern in patterns]
+    weights[:, free] = 0.0
+
+    def passes(sums: Floats) -> Bools:
+        sums = sums.reshape(X.shape[1], len(signs), -1)
+        return _passes(np.einsum("kip,kip->ip", sums, sums), q)
+
+    def test(theta: Floats) -> Bools:
+        v = y[:, None] - X @ theta
+        if signs_only:
+            v = np.sign(v)
+        v[folded] = -np.abs(v[folded])
+        fixed, opened = weights @ v, v[free]
+        if not len(free):
+            return passes(fixed)
+        inside = np.zeros(v.shape[1], bool)
+        for flip in flipped:
+            sums = flip @ opened
+            sums += fixed
+            inside |= passes(sums)
+        return inside
+
+    return _in_blocks(test, box, points)
+
+
 def spcr(X: Floats, y: Floats, u: Floats, signs: Ints, q: int, box: Floats, points: int) -> Bools:
+    """k = l = 2, from the data at every point: one matrix product for each sum."""
+    s = signs.astype(float)
+    flips = [s[:, 2:] * s[:, 1:-1], s[:, 2:] * s[:, :-2], s[:, 2:], s[:, 2:]]
+    pairs = [[flips[j] * flips[k] for k in range(j + 1)] for j in range(4)]
+
+    def test(theta: Floats) -> Bools:
+        e = y[:, None] - X @ theta
+        columns = [e[2:] * x for x in (e[1:-1], e[:-2], u[2:, None], u[1:-1, None])]
+        sums = [flip @ column for flip, column in zip(flips, columns, strict=True)]
+        gram = [[pairs[j][k] @ (columns[j] * columns[k]) for k in range(j + 1)] for j in range(4)]
+        return _passes(_inverse_form(gram, sums), q)
+
+    return _in_blocks(test, box, points)
+
+
+def arx_sps(X: Floats, y: Floats, signs: Ints, q: int, box: Floats, points: int) -> Bools:
+    """ARX(1, 1), from the data at every point: simulate all rows and a block of points at once."""
+    (past, u), s = X.T, signs.astype(float)
+
+    def test(theta: Floats) -> Bools:
+        (a, b), e = theta, y[:, None] - X @ theta
+        lagged = np.full((len(s), len(a)), past[0])
+        square, mixed, cross, v, work = np.zeros((5, *lagged.shape))
+        for t in range(len(y)):
+            np.multiply(s[:, t, None], e[t], out=v)
+            for total, factor in (square, lagged), (mixed, u[t]), (cross, v):
+                total += np.multiply(lagged, factor, out=work)
+            lagged *= a
+            lagged += b * u[t]
+            lagged += v
+        return _passes(_inverse_form([[u @ u], [mixed, square]], [(s * u) @ e, cross]), q)
+
+    return _in_blocks(test, box, points)
+
+
+def reduced_spcr(
+    X: Floats, y: Floats, u: Floats, signs: Ints, q: int, box: Floats, points: int
+) -> Bools:
     """Two parameters, k = l = 2. Reduce the data to polynomials in θ, so that no point costs n."""
     # In coordinates on [−1, 1]², a residual is a 2 × 2 table of coefficients of a^i·b^j.
     residuals = np.zeros((len(y), 2, 2))
@@ -56,7 +136,7 @@ def spcr(X: Floats, y: Floats, u: Floats, signs: Ints, q: int, box: Floats, poin
     return inside.ravel()
 
 
-def arx_sps(X: Floats, y: Floats, signs: Ints, q: int, box: Floats, points: int) -> Bools:
+def reduced_arx_sps(X: Floats, y: Floats, signs: Ints, q: int, box: Floats, points: int) -> Bools:
     """ARX(1, 1). Simulate once for each a: the output is affine in b, so no point costs n."""
     (past, u), s = X.T, signs.astype(float)
     b = np.linspace(*box[1], points)
@@ -78,6 +158,12 @@ def arx_sps(X: Floats, y: Floats, signs: Ints, q: int, box: Floats, points: int)
         gram = [[u @ u], [mixed @ powers[:2], square]]
         inside[i] = _passes(_inverse_form(gram, [direct @ powers[:2], cross]), q)
     return inside.ravel()
+
+
+def _in_blocks(test: Callable[[Floats], Bools], box: Floats, points: int) -> Bools:
+    """Apply a test to d × k blocks of the grid, small enough for their sums to stay in cache."""
+    grid = grid_points(box, points).T
+    return np.concatenate([test(grid[:, k : k + 200]) for k in range(0, grid.shape[1], 200)])
 
 
 def _times(p: Floats, q: Floats) -> Floats:

@@ -14,6 +14,15 @@ def fir(d: int, n: int, seed: int = 0) -> tuple[Floats, Floats]:
     return u, lfilter(taps, [1.0], u) + rng.laplace(scale=0.1 / np.sqrt(2.0), size=n + d)
 
 
+def tilted_fir(n: int, deviation: float, seed: int = 0) -> tuple[Floats, Floats]:
+    """The same system with two taps, from rest, in noise with this asymmetric deviation."""
+    rng = np.random.default_rng(seed)
+    u = lfilter([1.0], [1.0, -0.75], rng.normal(size=n))
+    sizes = rng.exponential(0.1 / np.sqrt(2.0), n)
+    noise = np.where(rng.random(n) < (1.0 + deviation) / 2.0, sizes, -sizes)
+    return u, lfilter([0.0, 0.7, 0.3], [1.0], u) + noise
+
+
 def bilinear(n: int, seed: int = 0) -> tuple[Floats, Floats]:
     """The first n samples of the system behind Figure 1 of Carè, Csáji, Campi and Weyer."""
     rng, length = np.random.default_rng(seed), max(n, 400)

@@ -56,11 +56,13 @@ class Row(NamedTuple):
         return "| " + " | ".join([*self[:5], verdict]) + " |"
 
 
-def against(work: str, ours: float, name: str, peer: float, factor: float) -> Row:
-    """A row whose target is to be `factor` times faster than a peer."""
+def against(work: str, ours: float, name: str, peer: float, factor: float | None = None) -> Row:
+    """A row whose target, if it has one, is to be `factor` times faster than a peer."""
     ratio = peer / ours
     result = f"{ratio:,.0f}×" if ratio >= 20 else f"{ratio:.1f}×"
     peer_text = f"{name}, {duration(peer)}"
+    if factor is None:
+        return Row(work, duration(ours), peer_text, result)
     return Row(work, duration(ours), peer_text, result, f"{factor:,g}×", ratio >= factor)
 
 
