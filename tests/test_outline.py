@@ -68,7 +68,7 @@ def test_bad_axes_are_refused(axes):
 
 def joined(low, size):
     half = np.broadcast_to(size, np.shape(low)) / 2
-    shape = union(Pieces(low + half, half, 0 * half, np.ones(len(half))), 2.0**-30, outward=True)
+    shape = union(Pieces.whole(low + half, half), 2.0**-30, outward=True)
     assert shape.is_valid
     return shape
 
