@@ -98,6 +98,31 @@ def test_an_empty_region_says_that_the_data_reject_the_model(method):
     assert not region.contains(systems.scattered(region, 100, 5)).any()
 
 
+PULSE, BINARY = np.eye(24)[5], np.random.default_rng(1).choice([-1.0, 1.0], 24)
+
+
+@pytest.mark.parametrize(
+    ("method", "u", "offset", "choice"),
+    [
+        (systems.spcr, PULSE, False, (0, [[1]])),
+        (systems.spcr, PULSE, False, (1, [[1, 2]])),
+        (systems.lscr, PULSE, False, ([1], [[1]])),
+        (systems.spcr, BINARY, True, (0, [[1]], ["u[t]*u[t]"])),
+        (systems.lscr, BINARY, True, ([], [[1]], ["u[t]*u[t]"])),
+    ],
+    ids=["spcr, all tied", "spcr, pulse", "lscr, pulse", "spcr, square", "lscr, square"],
+)
+def test_inputs_that_cause_ties_or_repeat_a_correlation(method, u, offset, choice):
+    noise = np.random.default_rng(0).laplace(scale=0.3, size=24)
+    plant = systems.driven(u, noise, (0.6, 1.0), int(not offset), offset=offset)
+    region, exact = method(plant, *choice)
+    points = np.vstack([region.estimate, systems.scattered(region, 20)])
+    assert region.rank(points).tolist() == [exact.rank(theta) for theta in points]
+    paving = region.pave(0.1, box=[[-1, 2], [-1, 3]], memory_limit=1e7)
+    assert paving.status == "converged"
+    checks.check_points(paving, exact.contains, points)
+
+
 def test_resimulation_states_the_domain_that_it_searched():
     paving = paved("sps")
     assert (paving.extent, paving.complete) == ("unknown", False)
@@ -108,7 +133,11 @@ def test_resimulation_states_the_domain_that_it_searched():
 def test_the_window_widens_while_members_reach_its_edge():
     region, exact = systems.sps(system(n=8), 0.9)
     paving = region.pave(0.5)
-    assert checks.root(paving).max() > checks.root(paved("sps")).max()
+    widened, first = (
+        np.abs(p.region.frame.to_frame(p.frame.to_parameters(checks.root(p)))).max()
+        for p in (paving, paved("sps"))
+    )
+    assert widened > 1.5 * first
     assert (paving.extent, paving.complete) == ("unknown", False)
     checks.check_boxes(paving, exact.contains)
 
