@@ -7,11 +7,14 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import twin
-from systems import CATALOGUE, case, pairs
+from systems import CATALOGUE, case, pairs, sps, system
 
+from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.products import accurate_product
+from setregions.arithmetic.roots import dominant_poles, root_near
 from setregions.arithmetic.signals import Affine
 from setregions.arithmetic.taylor import OverBoxes
+from setregions.enclosures import statistics
 from setregions.engine import comparisons as layout
 from setregions.paving.extent import _chart
 
@@ -102,6 +105,64 @@ def test_rows_have_the_right_signs_on_the_way_to_infinity(name):
     centres[::2, axis] = -1.0 + 1.001 * reach[::2, axis]
     for found in claims(name, rng, centres, reach, _chart(d, axis, rng.choice([-1, 1]), 7.92)):
         check_signs(found)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "offset", "ridge"), [(0, False, 0), (1, False, 0), (1, True, 0), (1, True, 0.5)]
+)
+@pytest.mark.parametrize("others", [[], [0.4], [0.3 + 0.4j, 0.3 - 0.4j]], ids=len)
+def test_models_enclose_z_past_the_unit_circle(others, inputs, offset, ridge):
+    """Rows give only signs this far from the region, so check the models behind them."""
+    rng, na = np.random.default_rng(len(others)), len(others) + 1
+    truth, *thetas = (
+        [*-np.poly([pole, *others])[1:].real, *[1.0] * (inputs + offset)]
+        for pole in (0.5, 1.3, 2.0, -1.5, 1.6)
+    )
+    plant = system(truth, na, n=21 + na, inputs=inputs, offset=offset)
+    region, d = sps(plant, ridge=ridge).region, len(truth)
+    fitter = region.comparisons(region.frame).sources[0].fitter
+    assert fitter._formula.variant.applies(np.array(thetas)).all()
+    centres = region.frame.to_frame(np.array(thetas))
+    reach = rng.permutation([1e-9, 1e-4, 1e-2, 0.1])[:, None] * rng.uniform(0.2, 1.0, (4, d))
+    boxes, rows = np.arange(8) // 2, np.arange(1, 9)
+    quadratics, bounds, _ = fitter._perturbed(centres, reach, boxes, rows, np.zeros(8))
+    to_theta, sharp = twin.exact(region.frame.homogeneous()[1:]), 0
+    for k, row, quadratic, bound in zip(boxes, rows, quadratics, bounds, strict=True):
+        xi = rng.choice([-1, 1], d)
+        z = [c + r * x for c, r, x in zip(*twin.exact([centres[k], reach[k], xi]), strict=True)]
+        theta = [twin.dot(line, [1, *z]) for line in to_theta]
+        (value,) = twin.dynamic_sps(plant.twin, region.signs[[row]], ridge)(theta)
+        value /= Fraction(region._fit.unit) ** 2
+        assert not (value < bound[statistics.LEAST] or value > bound[statistics.MOST])
+        below, above = bound[[statistics.BELOW, statistics.ABOVE]].tolist()
+        if math.isfinite(above - below):
+            powers = np.prod(xi ** monomials(d, 2).exponents, axis=1).tolist()
+            assert below <= value - twin.dot(twin.exact(quadratic), powers) <= above
+            sharp += above - below < value / 1000
+    assert sharp >= 2
+
+
+@pytest.mark.parametrize("poles", [[1.3], [-1.5, 0.4], [2.0, 0.5j, -0.5j], [1.5, 1.4]], ids=str)
+def test_a_polynomial_changes_sign_across_its_enclosed_root(poles):
+    rng = np.random.default_rng(0)
+    source = Affine(np.column_stack([np.poly(poles), np.eye(len(poles) + 1, 2, -1)]))
+    reach = np.array([1e-15, 1e-8, 1e-5, 1e-3, 0.03, 0.5])[:, None] * rng.uniform(0.3, 1, (6, 2))
+    maps = {source: accurate_product(source.matrix, np.eye(3))}
+    polynomial = OverBoxes(maps, 0 * reach, reach, np.arange(6), 2).affine(source)
+    root = root_near(polynomial, np.full(6, 1 / poles[0]))
+    assert (root.error[:3] < 1e-5).all()
+    for k in np.flatnonzero(np.isfinite(root.error)):
+        for xi in itertools.product([-1, 0, 1], repeat=2):
+            z = [1, *twin.signed(xi, twin.exact(reach[k]))]
+            taps = [twin.dot(row, z) for row in twin.exact(source.matrix)]
+            w = twin.dot(twin.exact(root.coefficients[k, :, 0]), [1, *xi])
+            ends = (w + side * Fraction(root.error[k]) for side in (-1, 1))
+            assert math.prod(sum(a * x**j for j, a in enumerate(taps)) for x in ends) <= 0
+
+
+def test_only_a_real_pole_is_dominant():
+    taps = np.array([np.poly(x) for x in ([0.5, -2.0, 1.0], [1.5, 1j, -1j], [0.5, 2j, -2j])])
+    assert dominant_poles(taps) == pytest.approx([-2.0, 1.5, 0.0])
 
 
 def convolved(x, taps):
