@@ -84,6 +84,13 @@ ARX, FIR = sr.ARX(X[:, 0], Y, 1, 1, 0), sr.FIR(X[:, 0], Y, 1, 0)
         ("--method lscr --k 1 --l 1", sr.LSCR, FIR, {"lags": [1], "input_lags": [0]}),
         ("--na 1 --method ivsps", sr.IVSPS, ARX, {}),
         ("--method ivsps --instrument b", sr.IVSPS, FIR, {"instruments": X[:, 1]}),
+        ("--method lad", sr.LADSPS, FIR, {}),
+        ("--method robust --asymmetry 0.1", sr.RobustSPS, FIR, {"asymmetry": 0.1}),
+        ("--method robust-lad --asymmetry 0.1", sr.RobustLADSPS, FIR, {"asymmetry": 0.1}),
+        ("--method oracle --deviation -0.2", sr.OracleSPS, FIR, {"deviation": -0.2}),
+        ("--method oracle-lad --deviation 0.2", sr.OracleLADSPS, FIR, {"deviation": 0.2}),
+        ("--method permutation", sr.Permutation, FIR, {}),
+        ("--differenced", sr.SPS, FIR.differenced(), {}),
     ],
 )
 def test_methods_agree_with_python(run, options, method, model, arguments):
@@ -94,6 +101,40 @@ def test_methods_agree_with_python(run, options, method, model, arguments):
     assert (result["method"], result["names"]) == (method.__name__, model.names)
     assert (result["volume"], result["extent"]) == (list(paving.volume), paving.extent)
     assert result["volume"][0] > 0
+
+
+def test_the_ellipsoid_agrees_with_python(run):
+    result = as_json(run, f"{PAVE} --x a --x b --no-offset --method ellipsoid --gap 0.2")
+    paving = sr.AsymptoticEllipsoid(sr.LinearRegression(X, Y)).pave(0.2)
+    assert (result["volume"], result["seed"]) == (list(paving.volume), None)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--x a --method robust", "needs --asymmetry"),
+        ("--x a --method oracle-lad", "needs --deviation"),
+        ("--x a --method lad --asymmetry 0.1", "does not go with"),
+        ("--u a --na 1 --method lad", "lagged outputs"),
+        ("--u a --na 1 --differenced", "lagged outputs"),
+    ],
+)
+def test_misused_methods_for_asymmetric_noise(run, options, words):
+    status, _, errors = run(f"{PAVE} {options}")
+    assert status == 2 and words in errors and errors.count("\n") == 1
+
+
+@pytest.mark.parametrize("method", ["lad", "robust --asymmetry 0.05"])
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [("engel.csv", "--y foodexp --x income"), ("stackloss.csv", "--y 1 --x 2 --x 3")],
+)
+def test_skewed_data(run, name, columns, method):
+    options = f"--method {method} --seed 1 --m 20 --confidence 0.8 --gap 0.5 --save out.npz"
+    result = as_json(run, f"pave {shlex.quote(str(data_file(name)))} {columns} {options}")
+    assert result["status"] == "converged" and result["volume"][0] > 0
+    paving = sr.load("out.npz")
+    checks.check_points(paving, paving.region.contains, scattered(paving.region, 100))
 
 
 def test_a_time_series(run):

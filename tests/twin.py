@@ -4,6 +4,7 @@ A method is a function from θ to the list of its Z values; `Region` adds the ra
 Matrices are lists of rows.
 """
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -211,6 +212,69 @@ def lscr(model, signs, term):
     return z_values
 
 
+def sign(x):
+    return (x > 0) - (x < 0)
+
+
+def symmetrised(value, deviation, delta):
+    """Φ(V; δ) of Carè, Csáji and Campi, section II-A."""
+    flip = sign(value) == sign(deviation) and delta <= abs(deviation) / (1 + abs(deviation))
+    return -value if flip else value
+
+
+def asymmetric(X, y, signs, lad=False, deviation=0, deltas=None):
+    """P(X, s∘v), where v is Φ(ε) or its sign, with the samples in `flipped` negated.
+
+    `deviation` is a number, one for each sample, or a function of |ε_t|.
+    """
+    X, y, signs = rows(X), exact(y), [list(map(int, s)) for s in signs]
+    project, deltas = projector(X), [1] * len(y) if deltas is None else exact(deltas)
+
+    def z_values(theta, flipped=()):
+        errors = residuals(X, y, theta)
+        etas = exact([deviation(abs(e)) for e in errors] if callable(deviation) else deviation)
+        etas = etas if isinstance(etas, list) else [etas] * len(y)
+        v = [symmetrised(*each) for each in zip(errors, etas, deltas, strict=True)]
+        v = [-x if t in flipped else x for t, x in enumerate(map(sign, v) if lad else v)]
+        v, denominator = integers(v)
+        return [project(signed(s, v)) / denominator**2 for s in signs]
+
+    return z_values
+
+
+def open_samples(deltas, asymmetry):
+    eta = exact(asymmetry)
+    return [t for t, delta in enumerate(exact(deltas)) if delta <= eta / (1 + eta)]
+
+
+def permutation(X, y, permutations, offset=False):
+    """P(X, ε permuted). X lacks the offset's column, whose share is the same in every Z."""
+    X, y = rows(X), exact(y)
+    project = projector([row + [1] * offset for row in X])
+
+    def z_values(theta):
+        errors = residuals(X, y, theta)
+        return [project([errors[t] for t in order]) for order in permutations]
+
+    return z_values
+
+
+def ellipsoid(X, y, quantile):
+    """The two sides of (θ − estimate)ᵀXᵀX(θ − estimate) ≤ χ²·RSS/(n − d)."""
+    X, y = rows(X), exact(y)
+    project = projector(X)
+    limit = exact(quantile) * (dot(y, y) - project(y)) / (len(X) - len(X[0]))
+    return lambda theta: [project(residuals(X, y, theta)), limit]
+
+
+def differenced(X, y):
+    """Sample 2t less sample 2t − 1, counting from 1."""
+    data = [[*row, value] for row, value in zip(rows(X), exact(y), strict=True)]
+    pairs = zip(data[::2], data[1::2], strict=False)
+    changes = [[b - a for a, b in zip(*pair, strict=True)] for pair in pairs]
+    return [row[:-1] for row in changes], [row[-1] for row in changes]
+
+
 class Region:
     """The θ with lowest ≤ rank ≤ highest."""
 
@@ -223,6 +287,24 @@ class Region:
 
     def contains(self, theta):
         return self.lowest <= self.rank(theta) <= self.highest
+
+
+class Robust(Region):
+    """The least rank over every choice of flips among the samples in `free`."""
+
+    def __init__(self, z_values, tie_order, highest, free):
+        super().__init__(z_values, tie_order, highest)
+        sizes = range(len(free) + 1)
+        self.choices = [x for k in sizes for x in itertools.combinations(free, k)]
+
+    def ranks(self, theta):
+        return (rank(self.z_values(exact(theta), x), self.tie_order) for x in self.choices)
+
+    def rank(self, theta):
+        return min(self.ranks(theta))
+
+    def contains(self, theta):
+        return any(x <= self.highest for x in self.ranks(theta))
 
 
 class Intersection:
