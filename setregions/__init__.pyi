@@ -18,6 +18,9 @@ from .methods.sps import SPS as SPS
 from .models.dynamic import ARX as ARX
 from .models.dynamic import FIR as FIR
 from .models.linear import LinearRegression as LinearRegression
+from .paving.bounds import Bounds as Bounds
 from .paving.result import Paving as Paving
+from .plants.plant_set import PlantSet as PlantSet
+from .plants.verdict import Verdict as Verdict
 
 __version__: str

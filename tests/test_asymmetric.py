@@ -186,8 +186,6 @@ def test_robust_regions_hold_the_others_and_no_asymmetry_changes_nothing(methods
 
 def test_the_point_test_raises_instead_of_guessing(monkeypatch):
     region = sr.RobustSPS(sr.LinearRegression(*random_data(2, 60)), m=20, rng=1, asymmetry=0.3)
-    # The compiled kernel has the limit built in, and must never be compiled with the small one.
-    monkeypatch.setattr(flip_points, "_count", flip_points._count.py_func)
     monkeypatch.setattr(flip_points, "_MOST_NODES", 2)
     with pytest.raises(ValueError, match=r"cannot be decided.*open samples"):
         region.rank(scattered(region, 50, 5))

@@ -79,6 +79,18 @@ def as_points(theta: ArrayLike, d: int) -> tuple[Floats, bool]:
     return array, single
 
 
+def as_pair(axes: Any, names: list[str]) -> list[int]:
+    """Check a choice of two parameters."""
+    known = {name: j for j, name in enumerate(names)}
+    pair = [known.get(axis, axis) for axis in axes] if np.iterable(axes) else []
+    if len(set(pair)) != 2 or len(pair) != 2 or not set(pair) <= set(known.values()):
+        raise ValueError(
+            f"axes must be two different parameters, by name or by number from 0, out of "
+            f"{', '.join(names)}; got {axes!r}"
+        )
+    return [int(axis) for axis in pair]
+
+
 def as_whole(value: Any, name: str, least: int) -> int:
     """Check an order, a delay or a count."""
     if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:

@@ -82,14 +82,22 @@ def _invert(factors: Floats, scales: Floats, whitener: Floats) -> None:
 
 @kernel
 def _skew(gram: Floats, errors: Floats) -> tuple[float, float]:
-    """Bound ‖AᵀA − I‖ and its rounding by sums of entries, and turn `gram` into 2I − gram."""
-    skew, blur = 0.0, EPS * len(gram)
+    """Bound ‖AᵀA − I‖ and the error of `gram`, and turn `gram` into 2I − gram.
+
+    A matrix's norm is at most the largest sum along a row or a column.
+    """
+    skew = blur = 0.0
+    for j in range(len(gram)):
+        off = lost = 0.0
+        for k in range(len(gram)):
+            off += max(abs(gram[j, k] - (j == k)), abs(gram[k, j] - (j == k))) + 0.0 * gram[j, k]
+            lost += max(errors[j, k], errors[k, j])
+        skew = off if off > skew or off != off else skew  # keeps NaN
+        blur = lost if lost > blur or lost != lost else blur
     for j in range(len(gram)):
         for k in range(len(gram)):
-            skew += abs(gram[j, k] - (j == k))
-            blur += errors[j, k]
             gram[j, k] = 2.0 * (j == k) - gram[j, k]
-    return skew + blur, blur
+    return skew + blur + EPS, blur + EPS
 
 
 def independent(matrix: Floats, names: Sequence[str], noun: str) -> tuple[Floats, Basis]:

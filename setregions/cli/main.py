@@ -32,6 +32,7 @@ _DATA = [
     click.option("--na", type=int, help="Lagged outputs, for an ARX model.  [default: 0]"),
     click.option("--nb", type=int, multiple=True, help="Coefficients of each input.  [default: 1]"),
     click.option("--nk", type=int, multiple=True, help="Delay of each input.  [default: 1]"),
+    click.option("--dt", type=float, help="The sample time."),
     click.option("--no-offset", is_flag=True, help="Leave out the constant term."),
     click.option("--differenced", is_flag=True, help="Use differences of pairs of samples."),
 ]
@@ -60,7 +61,7 @@ _VARIANTS = [
     click.option("--higher-order", multiple=True, help='spcr, lscr: such as "v[t-1]*u[t]".'),
     click.option("--instrument", multiple=True, metavar="COL", help="ivsps: an instrument column."),
 ]
-_SEARCH = [
+_SCOPE = [
     click.option(
         "--box",
         type=(str, float, float),
@@ -68,6 +69,9 @@ _SEARCH = [
         metavar="NAME LOW HIGH",
         help="Limit a parameter; repeat for more.",
     ),
+]
+_REGION = [*_DATA, *_TEST, *_VARIANTS, *_SCOPE]
+_SEARCH = [
     click.option("--gap", type=float, help="Share of the volume that may stay undetermined."),
     click.option("--time-limit", type=float, metavar="SECONDS", help="Stop early, still valid."),
     click.option("--memory-limit", type=float, metavar="MB", help="The same, for memory."),
@@ -77,9 +81,12 @@ _SEARCH = [
 ]
 _OUTPUT = [
     click.option("--plot", type=_FILE, help="Write a figure: .png, .pdf or .svg."),
-    click.option("--save", type=_FILE, help="Write the paving, with its data: .npz."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
 ]
+_OUTLINE = [
+    click.option("--outline", type=_FILE, help="Write the first two parameters': .geojson, .csv.")
+]
+_SAVE = [click.option("--save", type=_FILE, help="Write the paving, with its data: .npz.")]
 
 
 def _with(*groups: list[Any]) -> Callable[[Any], Any]:
@@ -98,7 +105,7 @@ def commands() -> None:
 
 
 @commands.command()
-@_with(_OUTPUT)
+@_with(_OUTPUT, _SAVE)
 def demo(**output: Any) -> None:
     """Certify the region of a simulated system."""
     from setregions.cli import demo
@@ -108,18 +115,43 @@ def demo(**output: Any) -> None:
 
 
 @commands.command()
-@_with(_DATA, _TEST, _VARIANTS, _SEARCH, _OUTPUT)
-def pave(file: Path, plot: Path | None, save: Path | None, as_json: bool, **options: Any) -> None:
+@_with(_REGION, _SEARCH, _OUTPUT, _OUTLINE, _SAVE)
+def pave(**options: Any) -> None:
     """Certify the region of a model fitted to FILE.
 
     A column is given by its name, or by its number from 1. An offset is added as the last
     parameter unless --no-offset is given. Ctrl-C stops early, with a valid result.
     """
+    request, output = _parse(options)
+    output.deliver(request.pave())
+
+
+@commands.command()
+@_with(_REGION, _OUTPUT, _OUTLINE)
+@click.option("--tol", type=float, default=1e-6, help="Share of each width that may be slack.")
+def bounds(tol: float, **options: Any) -> None:
+    """Guaranteed limits of each parameter of a model fitted to FILE, in any dimension."""
+    request, output = _parse(options)
+    region = request.region()
+    output.deliver_bounds(region, region.bounds(tol=tol, box=request.limits(region.names)))
+
+
+@commands.command()
+@_with(_REGION, _OUTPUT)
+@click.option("--input", "chosen", metavar="COL", help="The input to use, if there are several.")
+@click.option("--export", type=_FILE, help="Write the bounds and the envelope: .json or .mat.")
+def control(chosen: str | None, **options: Any) -> None:
+    """The frequency envelope, DC gain, poles and stability of the plants that FILE allows."""
+    request, output = _parse(options)
+    output.deliver_plants(request.plants(chosen))
+
+
+def _parse(options: dict[str, Any]) -> tuple[Any, Any]:
     from setregions.cli.output import Output
     from setregions.cli.request import Request
 
-    output = Output(plot, save, as_json, source=file)
-    output.deliver(Request.from_options(file, options).pave())
+    files = {name: options.pop(name) for name in Output.__dataclass_fields__ if name in options}
+    return Request.from_options(options), Output(**files, source=options["file"])
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """From options to a model, a region and a paving."""
 
+import functools
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from setregions.methods.sps import SPS
 from setregions.models.dynamic import ARX, FIR
 from setregions.models.linear import LinearModel, LinearRegression
 from setregions.paving.result import Paving
+from setregions.plants.plant_set import PlantSet
 
 # For each method, the argument behind each of its own options.
 _METHODS: dict[str, tuple[Any, dict[str, str]]] = {
@@ -38,7 +40,7 @@ _METHODS: dict[str, tuple[Any, dict[str, str]]] = {
 
 @dataclass
 class Request:
-    """The options of `setregions pave`."""
+    """The options that the commands share."""
 
     file: Path
     y: str
@@ -54,32 +56,45 @@ class Request:
     m: int | None
     seed: int | None
     box: tuple[tuple[str, float, float], ...]
-    gap: float | None
-    time_limit: float | None
-    memory_limit: float | None
-    patience: float
+    dt: float | None
     variants: dict[str, Any]
     """The options of single methods that were given."""
+    gap: float | None = None
+    time_limit: float | None = None
+    memory_limit: float | None = None
+    patience: float = 1.0
 
     @classmethod
-    def from_options(cls, file: Path, options: dict[str, Any]) -> "Request":
-        common = {field.name: options.pop(field.name) for field in fields(cls)[1:-1]}
-        return cls(
-            file, **common, variants={k: x for k, x in options.items() if x not in (None, ())}
-        )
+    def from_options(cls, options: dict[str, Any]) -> "Request":
+        known = {field.name for field in fields(cls)}
+        variants = {k: x for k, x in options.items() if k not in known and x not in (None, ())}
+        return cls(**{k: x for k, x in options.items() if k in known}, variants=variants)
+
+    @functools.cached_property
+    def _table(self) -> Table:
+        return read_table(self.file)
 
     def pave(self) -> Paving:
-        region = self._region(read_table(self.file))
+        region = self.region()
         return region.pave(
             self.gap,
-            box=self._limits(region.names),
+            box=self.limits(region.names),
             time_limit=self.time_limit,
             memory_limit=None if self.memory_limit is None else 1e6 * self.memory_limit,
             progress=True,
             patience=self.patience,
         )
 
-    def _region(self, table: Table) -> Region:
+    def plants(self, column: str | None) -> PlantSet:
+        if self.x or not self.u:
+            raise ValueError("control needs an input: give --u")
+        if column is None and len(self.u) > 1:
+            raise ValueError("there are several inputs; choose one with --input")
+        region, name = self.region(), self._table.names[self._table.find(column or self.u[0])]
+        return PlantSet(region, self.limits(region.names), input=name)
+
+    def region(self) -> Region:
+        table = self._table
         method, own = _METHODS[self.method]
         for name in self.variants.keys() - own.keys():
             raise ValueError(f"--{name.replace('_', '-')} does not go with --method {self.method}")
@@ -91,6 +106,8 @@ class Request:
             arguments["instruments"] = columns
         if method is not AsymptoticEllipsoid:
             arguments |= {"m": self.m, "rng": self.seed}
+        elif self.m is not None:
+            raise ValueError("--m does not go with --method ellipsoid")
         model = self._model(table)
         return method(
             model.differenced() if self.differenced else model, self.confidence, **arguments
@@ -110,12 +127,12 @@ class Request:
                 raise ValueError(
                     "give --x for a regression, --u for inputs, or --na for a time series"
                 )
-            return ARX(None, y, self.na, offset=offset)
+            return ARX(None, y, self.na, offset=offset, dt=self.dt)
         u, names = self._columns(table, self.u, False)
         nb, nk = (orders if len(orders) > 1 else (*orders, 1)[0] for orders in (self.nb, self.nk))
         if self.na:
-            return ARX(u, y, self.na, nb, nk, offset, inputs=names)
-        return FIR(u, y, nb, nk, offset, inputs=names)
+            return ARX(u, y, self.na, nb, nk, offset, dt=self.dt, inputs=names)
+        return FIR(u, y, nb, nk, offset, dt=self.dt, inputs=names)
 
     def _columns(
         self, table: Table, given: tuple[str, ...], ones: bool
@@ -130,7 +147,7 @@ class Request:
             names.append("(offset)" if "offset" in names else "offset")
         return np.column_stack(columns), names
 
-    def _limits(self, names: list[str]) -> Floats | None:
+    def limits(self, names: list[str]) -> Floats | None:
         if not self.box:
             return None
         limits = np.tile([-np.inf, np.inf], (len(names), 1))

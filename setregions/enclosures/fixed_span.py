@@ -20,13 +20,15 @@ class QuadricDifferences:
     """`Differences` that are quadrics. `data` takes (1, θ) to the residuals."""
 
     is_quadratic, projective, horizon = True, True, 0.0
+    is_concave = False
+    """Whether every D_i is concave, and at least 0 at the estimate. Only tightness rests on it."""
 
     def __init__(self, data: Floats, fit: Fit) -> None:
-        self._data, self._fit = data, fit
+        self._data, self.fit = data, fit
 
     @functools.cached_property
     def _own(self) -> Quadrics:
-        return self._quadrics(self._fit.frame)
+        return self._quadrics(self.fit.frame)
 
     def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:
         """The form of each Z_i, and its noise."""
@@ -49,21 +51,26 @@ class QuadricDifferences:
 
     def _residuals(self, columns: Floats) -> Columns:
         """The residuals for each column, which stands for (1, θ)."""
-        return accurate_product(self._data, columns, self._fit.unit)
+        return accurate_product(self._data, columns, self.fit.unit)
 
     def _differences(self, residuals: Columns) -> Quadrics:
         squares, noise = self._squares(residuals)
         return Quadrics(squares[1:] - squares[0], (noise[1:] + noise[0] + TINY) * SAFETY)
 
-    def _in(self, frame: Frame, chart: Floats | None = None) -> Quadrics:
-        own = frame is self._fit.frame and chart is None
+    def quadrics(self, frame: Frame, chart: Floats | None = None) -> Quadrics:
+        """The functions in a frame, which need not be triangular."""
+        own = frame is self.fit.frame and chart is None
         return self._own if own else self._quadrics(frame, chart)
 
     def enclose(self, frame: Frame, chart: Floats | None = None) -> tuple[Floats, None]:
-        return self._in(frame, chart).rows(), None
+        return self.quadrics(frame, chart).rows(), None
 
     def radii(self, frame: Frame) -> Floats:
-        return self._in(frame).radii()
+        return self.quadrics(frame).radii()
+
+    def exact_difference(self, i: int) -> fmpq_mat:
+        """The form of function i in (1, θ), up to a positive factor."""
+        return self._exact_square(i + 1, 1) - self._exact_square(0, 1)
 
     def vanishing(self) -> Ints:
         suspects = self._own.may_vanish()
@@ -75,7 +82,7 @@ class QuadricDifferences:
             values = self._differences(self._residuals(homogeneous(points)))
             value = values.forms[None, :, 0, 0]
             return (value > values.noise).view(np.int8) - (value < -values.noise).view(np.int8)
-        return self._own.signs_at(self._fit.frame, points)
+        return self._own.signs_at(self.fit.frame, points)
 
     def exact_signs_at(self, point: Floats, chosen: Ints) -> list[int]:
         x = exact.matrix(exact.scaled_integers(np.append(1.0, point))[:, None])
@@ -89,9 +96,12 @@ class QuadricDifferences:
 class FixedSpan(QuadricDifferences):
     """One span, and the residuals perturbed by each row of signs."""
 
-    def __init__(self, signs: Ints, span: Floats, basis: Basis, data: Floats, fit: Fit) -> None:
-        """`basis` whitens the columns of `span`."""
+    def __init__(
+        self, signs: Ints, span: Floats, basis: Basis, data: Floats, fit: Fit, concave: bool = True
+    ) -> None:
+        """`basis` whitens the columns of `span`. They are `concave` if it is the regressors."""
         self._signs, self._span, self._basis = signs, span, basis
+        self.is_concave = concave
         super().__init__(data, fit)
 
     def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ from setregions.enclosures.flip_search import (
     ALWAYS_SETTLED,
     NEED,
     NODES,
+    TIED,
     VARIABLES,
     Arrays,
     search,
@@ -133,6 +134,6 @@ def _cut_boxes(
                     for i in range(m):
                         start[j, k, i] += step * signs[t, i]
         cuts[box, 0], cuts[box, 1] = search(problem, offs[box], skew, most)
-        gave_up[box] = numbers[NODES] > most
+        gave_up[box] = numbers[NODES] > most or (numbers[TIED] and cuts[box, 0] < np.inf)
         for j in range(d):
             normals[box, j] = problem[6][j]

@@ -1,6 +1,7 @@
 """The rank at a point, for methods that flip, fold or take the sign of residuals."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from setregions.arithmetic.products import Columns, accurate_entries, signed_pro
 from setregions.arithmetic.rounding import SAFETY, column_norm_up
 from setregions.arithmetic.whitening import Basis
 from setregions.enclosures.flip_search import (
+    BIAS,
     DOUBTS,
     FIRST_DOUBT,
     NEED,
@@ -61,13 +63,14 @@ class FlipSums:
         """Row 0, and the rows that do not always tie."""
         self._ties_above = ties_above[varying]
 
-    def problem(self, d: int, others: int, doubts: int = 0) -> Problem:
+    def problem(self, d: int, others: int, doubts: int = 0, free: Ints | None = None) -> Problem:
         """A problem with our flips in place, but for their weights."""
-        columns, flips = self.basis.columns.value, len(self.free)
+        free = self.free if free is None else free
+        columns, flips = self.basis.columns.value, len(free)
         problem = Problem.empty(len(self.signs), columns.shape[1], d, flips, others, doubts)
         if flips:
-            problem.directions[:flips] = columns[self.free]
-            problem.coefficients[:flips] = self.signs[:, self.free].T
+            problem.directions[:flips] = columns[free]
+            problem.coefficients[:flips] = self.signs[:, free].T
         return problem
 
     def most_above(self, points: Floats, need: int | None = None) -> Ints:
@@ -84,7 +87,7 @@ class FlipSums:
         for start in range(0, len(points), step):
             batch = points[start : start + step]
             values, folds = self._values(batch)
-            found, doubtful = self._counts(values, need, self.problem(0, 0, 1))
+            found, doubtful = self._counts(values, need, self.problem(0, 0, 1), self.free)
             for k in doubtful.nonzero()[0]:
                 whole = self._exact_values(
                     batch[k], values.value[:, k], folds[:, k % folds.shape[1]]
@@ -118,17 +121,20 @@ class FlipSums:
         residuals = _exact_residuals(self.data, point)
         return np.where(folds, folds.astype(object) * np.abs(residuals), residuals)
 
-    def _counts(self, values: Columns, need: int | None, problem: Problem) -> tuple[Ints, Bools]:
-        sums, offs = self.fixed_sums(values)
+    def _counts(
+        self, values: Columns, need: int | None, problem: Problem, free: Ints
+    ) -> tuple[Ints, Bools]:
+        sums, offs = self.fixed_sums(values, free)
         counts, doubtful = np.empty(len(offs), np.int64), np.empty(len(offs), bool)
-        weights = np.ascontiguousarray(values.value[self.free].T)
+        weights = np.ascontiguousarray(values.value[free].T)
         needs = (1, len(self.signs)) if need is None else (need, need)
-        _count(problem[:], sums, weights, offs, self.basis.skew, *needs, counts, doubtful)
+        _count(
+            problem[:], sums, weights, offs, self.basis.skew, *needs, _MOST_NODES, counts, doubtful
+        )
         return counts, doubtful
 
-    def fixed_sums(self, values: Columns, left_out: Ints | None = None) -> tuple[Floats, Floats]:
-        """[column, p, m] sums without the free samples, and each column's error in S_i."""
-        left_out = self.free if left_out is None else left_out
+    def fixed_sums(self, values: Columns, left_out: Ints) -> tuple[Floats, Floats]:
+        """[column, p, m] sums without some samples, and each column's error in S_i."""
         fixed = values.value.copy()
         fixed[left_out] = 0.0
         sums, errors = signed_products(self.signs, self.basis.columns, Columns(fixed, values.error))
@@ -138,36 +144,53 @@ class FlipSums:
 
     def settle(self, values: Columns, whole: exact.Wholes, need: int | None) -> int:
         """`most_above` for one v, with the doubtful patterns checked exactly."""
-        problem = self.problem(0, 0, _MOST_DOUBTS)
-        counts, doubtful = self._counts(values, need, problem)
-        doubts = problem.numbers[DOUBTS] if doubtful[0] else 0
+        free = self.free[whole[self.free] != 0]
+        problem = self.problem(0, 0, _MOST_DOUBTS, free)
+        problem.rows[BIAS, 1:] = np.where(self._ties_above[1:], 0.5, -0.5) * self._quantum(
+            values, whole
+        )
+        counts, doubtful = self._counts(values, need, problem, free)
+        best, doubts = int(counts[0]), problem.numbers[DOUBTS] if doubtful[0] else 0
+        for pattern in problem.patterns[FIRST_DOUBT : FIRST_DOUBT + doubts]:
+            flipped = whole.copy()
+            flipped[free] *= pattern.astype(object)
+            best = max(best, self._exact_count(flipped))
+            if need is not None and best >= need:
+                return best
         if doubtful[0] and (doubts > _MOST_DOUBTS or problem.numbers[NODES] > _MOST_NODES):
             raise ValueError(
                 f"the rank cannot be decided: {len(self.free)} open samples give too many sign "
                 "flips to settle; lower the asymmetry"
             )
-        best = int(counts[0])
-        for pattern in problem.patterns[FIRST_DOUBT : FIRST_DOUBT + doubts]:
-            flipped = whole.copy()
-            flipped[self.free] *= pattern.astype(object)
-            best = max(best, self._exact_count(flipped))
-            if need is not None and best >= need:
-                break
         return best
 
+    def _quantum(self, values: Columns, whole: exact.Wholes) -> float:
+        """A size that no nonzero D_i falls below, so that half of it breaks ties and nothing else.
+
+        v is some number times coprime integers, and each D_i a multiple of its square over the
+        denominator of the inverse Gram matrix.
+        """
+        largest = int(np.abs(whole).argmax())
+        size = abs(values.value[largest, 0]) - values.error[0]
+        if not (whole[largest] and size > 0.0):
+            return 0.0
+        ratio = math.gcd(*whole.tolist()) ** 2 / (whole[largest] ** 2 * int(self._rational[3]))
+        return min(0.5 * ratio * size * size, 2.0**-10 * size * size)
+
     def _exact_count(self, whole: exact.Wholes) -> int:
-        signs, span, adjugate = self._rational
+        signs, span, adjugate, _ = self._rational
         sums = signs * exact.matrix(span * whole[:, None])
         left, right = (np.array(x.tolist(), object) for x in (sums * adjugate, sums))
         z = (left * right).sum(axis=1)
         return int(((z > z[0]) | ((z == z[0]) & self._ties_above)).sum())
 
     @functools.cached_property
-    def _rational(self) -> tuple[Any, exact.Wholes, Any]:
+    def _rational(self) -> tuple[Any, exact.Wholes, Any, Any]:
         span = exact.scaled_integers(self.data[:, 1:])
+        span //= np.gcd.reduce(span, axis=0)
         columns = exact.matrix(span)
-        inverse, _ = (columns.transpose() * columns).inv().numer_denom()  # times a positive number
-        return exact.matrix(self.signs), span, inverse
+        adjugate, denominator = (columns.transpose() * columns).inv().numer_denom()
+        return exact.matrix(self.signs), span, adjugate, denominator
 
     def __getstate__(self) -> dict[str, object]:
         return {name: x for name, x in vars(self).items() if name != "_rational"}  # FLINT's own
@@ -210,6 +233,7 @@ def _count(
     skew: float,
     first: int,
     last: int,
+    most_nodes: int,
     counts: Ints,
     doubtful: Bools,
 ) -> None:
@@ -224,7 +248,7 @@ def _count(
         counts[point], doubtful[point] = first - 1, False
         while counts[point] < last:
             numbers[NEED] = counts[point] + 1
-            inner, outer = search(problem, offs[point], skew, _MOST_NODES)
+            inner, outer = search(problem, offs[point], skew, most_nodes)
             if inner < np.inf:
                 doubtful[point] = outer > -np.inf
                 break

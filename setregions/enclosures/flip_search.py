@@ -19,10 +19,11 @@ from setregions.arithmetic.rounding import EPS, TINY
 from setregions.engine.cut import keep_largest
 
 # Rows of `Problem.rows`. D_i lies within gradient·ξ + [LOW, HIGH]. Along the normal it falls by
-# FALL, the rest of the gradient's term is at most TILT, and all of it is at most SWING.
-_LOW, _HIGH, _VALUE, _SWING, _FALL, _TILT, _LINEAR, _RADIUS, _WORK, _GRADIENT = range(10)
+# FALL, the rest of the gradient's term is at most TILT, and all of it is at most SWING. A caller
+# may set a BIAS, which is added to D_i.
+_LOW, _HIGH, _VALUE, _SWING, _FALL, _TILT, _LINEAR, _RADIUS, _WORK, BIAS, _GRADIENT = range(11)
 # Entries of `Problem.numbers`.
-NEED, VARIABLES, NODES, SURE, DOUBTS = range(5)
+NEED, VARIABLES, NODES, SURE, DOUBTS, TIED = range(6)
 # Rows of `Problem.patterns`; the doubtful patterns follow.
 _CURRENT, _TRIED, BEST, FIRST_DOUBT = range(4)
 # Up to this many flips are always settled; beyond it a search may give up.
@@ -53,7 +54,7 @@ class Problem(NamedTuple):
             np.zeros((flips + others, p)),
             np.zeros((flips + others, m)),
             np.zeros((flips, 1 + d)),
-            np.array([0, flips, 0, 0, 0]),
+            np.array([0, flips, 0, 0, 0, 0]),
             np.ones((FIRST_DOUBT + doubts, flips), np.int8),
             np.zeros(d),
             np.arange(flips),
@@ -172,11 +173,13 @@ def _bound(problem: Arrays, level: int, noise: float) -> None:
     # large, it is better to compare lengths: ‖S_0‖ ≥ (‖c_0‖² − along)/‖c_0‖ and ‖S_i‖ ≤ ‖c_i‖ +
     # ‖e_i‖.
     reference, lost = value[0], radius[0] + noise
-    least = max(reference - along, 0.0) ** 2 / (reference + TINY) - noise
+    left = max(reference - along, 0.0)
+    least = left * (left / (reference + TINY)) - noise
     low, high = rows[_LOW], rows[_HIGH]
     for i in range(m):
-        most = value[i] + radius[i] + 2.0 * math.sqrt(value[i] * radius[i])
-        value[i] -= reference
+        most = (math.sqrt(value[i]) + math.sqrt(radius[i])) ** 2
+        most += rows[BIAS, i]
+        value[i] += rows[BIAS, i] - reference
         low[i] = value[i] - linear[i] - lost
         high[i] = -math.inf if most < least else value[i] + linear[i] + radius[i] + noise
 
@@ -205,10 +208,10 @@ def _possible(problem: Arrays, beyond: float) -> int:
 
 
 @kernel
-def _cuts(problem: Arrays) -> tuple[float, float]:
+def _cuts(problem: Arrays, noise: float) -> tuple[float, float]:
     """At a leaf: enough D_i are positive below the first normal·ξ, and too few above the second."""
     numbers, rows, ranked = problem[4], problem[10], problem[11]
-    need, seen, sure = numbers[NEED], 0, 0
+    need, seen, sure, flat = numbers[NEED], 0, 0, 0
     for i in range(1, rows.shape[1]):
         low, high, swing, fall = rows[_LOW, i], rows[_HIGH, i], rows[_SWING, i], rows[_FALL, i]
         if high + swing < 0.0:
@@ -216,6 +219,7 @@ def _cuts(problem: Arrays) -> tuple[float, float]:
         holds_to, fails_from = (low - rows[_TILT, i]) / fall, (high + rows[_TILT, i]) / fall
         if not (fall > 0.0 and holds_to <= fails_from):
             holds_to, fails_from = -math.inf, math.inf
+        flat += abs(rows[_VALUE, i]) + swing <= noise
         if low > swing:
             holds_to = fails_from = math.inf
             sure += 1
@@ -223,6 +227,7 @@ def _cuts(problem: Arrays) -> tuple[float, float]:
         keep_largest(ranked, 1, seen, need, fails_from)
         seen += 1
     numbers[SURE] = sure
+    numbers[TIED] |= sure < need <= sure + flat
     return (ranked[0, need - 1], ranked[1, need - 1]) if seen >= need else (-math.inf, -math.inf)
 
 
@@ -293,7 +298,7 @@ def _explore(problem: Arrays, noise: float, most_nodes: int) -> tuple[float, flo
             level += 1
         else:
             if promising:
-                low, high = _cuts(problem)
+                low, high = _cuts(problem, noise)
                 low, high = max(low, -span), min(high, span)
                 if low + high > score:
                     score, improved = low + high, not warm
@@ -327,10 +332,11 @@ def search(problem: Arrays, off: float, skew: float, most_nodes: int) -> tuple[f
     """Return (a, b): some pattern succeeds where normal·ξ < a, and none where normal·ξ > b.
 
     a = ∞ means everywhere, and b = −∞ nowhere. With room for doubts, every pattern that may succeed
-    is listed unless one surely does. NODES ends above `most_nodes` if the search gave up.
+    is listed unless one surely does. NODES ends above `most_nodes` if the search gave up, and TIED
+    is set if a pattern hangs on sums that are equal, and stay so, to within rounding.
     """
     numbers, m = problem[4], problem[0].shape[3]
-    numbers[NODES] = numbers[DOUBTS] = numbers[SURE] = 0
+    numbers[NODES] = numbers[DOUBTS] = numbers[SURE] = numbers[TIED] = 0
     if not 0 < numbers[NEED] < m:
         return (math.inf, math.inf) if numbers[NEED] <= 0 else (-math.inf, -math.inf)
     noise = _prepare(problem, off, skew)

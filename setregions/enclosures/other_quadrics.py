@@ -14,6 +14,8 @@ from setregions.enclosures.fixed_span import QuadricDifferences, Rational, proje
 class Permuted(QuadricDifferences):
     """Z_i is the squared projection of the residuals, in the order permutations[i], on a span."""
 
+    is_concave = True
+
     def __init__(
         self, permutations: Ints, span: Floats, basis: Basis, data: Floats, fit: Fit, centred: bool
     ) -> None:
@@ -29,7 +31,7 @@ class Permuted(QuadricDifferences):
         # Taking the mean out keeps a large offset from swamping the rest.
         means = self._data.mean(axis=0) @ homogeneous
         data = np.concatenate([self._data, self._ones.T], axis=1)
-        return accurate_product(data, np.vstack([homogeneous, -means]), self._fit.unit)
+        return accurate_product(data, np.vstack([homogeneous, -means]), self.fit.unit)
 
     def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:
         reordered = (
@@ -48,6 +50,8 @@ class ChiSquared(QuadricDifferences):
 
     As RSS = ‖ε‖² − P, its parts are Z_0 = (n − d + quantile)·P and Z_1 = quantile·‖ε‖².
     """
+
+    is_concave = True
 
     def __init__(self, quantile: float, basis: Basis, data: Floats, fit: Fit) -> None:
         self._quantile, self._basis = quantile, basis

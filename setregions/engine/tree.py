@@ -101,6 +101,20 @@ class Pieces(NamedTuple):
         return cls(centre, half, np.zeros(centre.shape), endless, -endless)
 
 
+def pieces_of(run: Leaves) -> tuple[Pieces, Pieces]:
+    """The inner pieces of a run's cells, and the outer piece of each."""
+    centres, half, normals = run.geometry()
+    low, high, both = (run.cells[:, column] for column in (INNER_CUT, OUTER_CUT, BOTH))
+    crack, whisker, none = both > 0.0, both < 0.0, np.full(len(both), -np.inf)
+    inner = Pieces(centres, half, normals, np.where(whisker, none, low), none)
+    if crack.any():
+        far_side = centres, half, -normals, -high, none
+        pairs = zip(inner, far_side, strict=True)
+        inner = Pieces._make(np.concatenate([near, far[crack]]) for near, far in pairs)
+    cuts = np.where(crack, np.inf, high), np.where(whisker, low, none)
+    return inner, Pieces(centres, half, normals, *cuts)
+
+
 class Tree:
     """All the leaves of a paving."""
 
@@ -126,16 +140,7 @@ class Tree:
         """The inner and the outer approximation, one run at a time, which saves memory."""
         yield self._inside, self._inside
         for run in self._runs:
-            centres, half, normals = run.geometry()
-            low, high, both = (run.cells[:, column] for column in (INNER_CUT, OUTER_CUT, BOTH))
-            crack, whisker, none = both > 0.0, both < 0.0, np.full(len(both), -np.inf)
-            inner = Pieces(centres, half, normals, np.where(whisker, none, low), none)
-            if crack.any():
-                far_side = centres, half, -normals, -high, none
-                pairs = zip(inner, far_side, strict=True)
-                inner = Pieces._make(np.concatenate([near, far[crack]]) for near, far in pairs)
-            cuts = np.where(crack, np.inf, high), np.where(whisker, low, none)
-            yield inner, Pieces(centres, half, normals, *cuts)
+            yield pieces_of(run)
 
     @functools.cached_property
     def _inside(self) -> Pieces:

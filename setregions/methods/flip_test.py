@@ -32,6 +32,9 @@ class FlipTest:
     def radius(self, frame: Frame) -> float:
         return math.inf
 
+    def convex(self, frame: Frame) -> None:
+        return None
+
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
         sums, residuals = self._sums, residual_map(self._sums.data, frame, self._sums.unit)
         if chart is not None:

@@ -53,7 +53,7 @@ class IVSPS(Method):
         drawn = perturbations(model.n, level, m, rng, signs, tie_order)
         fit = model.fit
         fit = instrumental(model.data, fit, basis)
-        differences = FixedSpan(drawn.signs, span, basis, model.data, fit)
+        differences = FixedSpan(drawn.signs, span, basis, model.data, fit, concave=False)
         test = RankTest(differences, drawn.tie_order, ranks_kept(level, len(drawn.signs)))
         super().__init__(model, level, drawn, fit, [test], instruments=columns)
         loop = " (open loop)" if isinstance(model, DynamicModel) else ""

@@ -9,7 +9,9 @@ import numpy as np
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.frame import Frame
 from setregions.enclosures.differences import Differences
+from setregions.enclosures.fixed_span import QuadricDifferences
 from setregions.engine.comparisons import Comparisons, negated
+from setregions.methods.convex import Convex
 
 _VALUES_AT_ONCE = 1 << 16
 
@@ -28,6 +30,8 @@ class Test(Protocol):
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons: ...
 
     def radius(self, frame: Frame) -> float: ...
+
+    def convex(self, frame: Frame) -> Convex | None: ...
 
 
 class RankTest:
@@ -96,3 +100,10 @@ class RankTest:
             return math.inf
         radii = np.sort(self.differences.radii(frame)[self._varying])
         return float(radii[-need]) if need <= len(radii) else 1.0
+
+    def convex(self, frame: Frame) -> Convex | None:
+        """The same test for work in any dimension, if it is one-sided and of quadrics."""
+        if not isinstance(self.differences, QuadricDifferences) or self.lowest > 1:
+            return None
+        rows, ties_above = np.flatnonzero(self._varying), ~self._ties_below[self._varying]
+        return Convex(self.differences, frame, rows.tolist(), ties_above.tolist(), self._needs()[0])

@@ -3,24 +3,34 @@
 import functools
 from concurrent.futures import Executor
 from fractions import Fraction
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame
-from setregions.arithmetic.inputs import as_points
+from setregions.arithmetic.inputs import as_pair, as_points
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.whitening import Fit
 from setregions.engine.budget import Budget
 from setregions.engine.comparisons import Comparisons
+from setregions.engine.lattice import MAX_DIMENSION
+from setregions.methods import limits
+from setregions.methods.convex import Convex
 from setregions.methods.perturbations import MOST_ROWS
 from setregions.methods.rank_test import Test
 from setregions.models.linear import LinearModel
+from setregions.paving.bounds import Bounds
+from setregions.paving.pavable import Extent
 from setregions.paving.paver import pave
 from setregions.paving.result import Paving
-from setregions.paving.summary import describe_region
+from setregions.paving.summary import describe_region, level
+
+if TYPE_CHECKING:
+    from setregions.paving.outline import Outline
+
+_LOOSE = 32.0  # a closed-form radius above this is worth tightening
 
 
 class Region:
@@ -104,6 +114,70 @@ class Region:
         budget = Budget(time_limit, memory_limit, workers, executor, patience)
         return Paving(self, *pave(self, gap, box, frame, budget, progress))
 
+    @proof
+    def bounds(
+        self, c: ArrayLike | None = None, tol: float = 1e-6, box: ArrayLike | None = None
+    ) -> Bounds:
+        """Guaranteed limits of each parameter or linear function, with members close to them.
+
+        SPS without lagged outputs is tight to `tol` in any dimension. Other methods search in up to
+        five, and the result's `gap` says how close they came.
+
+        Parameters
+        ----------
+        c : d numbers or k rows of them, for the limits of c·θ.
+        tol : how much wider than the true range the limits may be, as a share of its width.
+        box : as for `pave`.
+        """
+        return limits.bounds(self, c, tol, box)
+
+    @proof
+    def ellipsoid(self) -> limits.Ellipsoid:
+        """An ellipsoid that holds every member. Raises if the region is not proven bounded."""
+        return limits.ellipsoid(self)
+
+    @proof
+    def outline(self, axes: tuple[int | str, int | str] = (0, 1)) -> "Outline":
+        """Polygons in and around the projection on two parameters; for SPS, in any dimension."""
+        from setregions.paving.outline import outline_between
+
+        pair = as_pair(axes, self.names)
+        if self._paved_whole or self.convex is None:
+            return self.pave().outline(axes)
+        frame, reach, inner, outer = self.convex.shadow(pair)
+        if not np.isfinite(reach).all():
+            raise ValueError("the region is not proven bounded, so it has no outline; see bounds()")
+        return outline_between(frame, reach, inner, outer, [self.names[j] for j in pair])
+
+    def plot(self, ax: Any = None, *, axes: tuple[int | str, int | str] | None = None) -> Any:
+        """Draw the region as `Paving.plot` does; for SPS, in any dimension."""
+        from setregions.paving.drawing import Subject, draw
+
+        if self._paved_whole or self.convex is None:
+            return self.pave().plot(ax, axes=axes)
+        subject = Subject(self.names, self.estimate, self.outline, f"{level(self)}, projected")
+        return draw(subject, ax, None if axes is None else as_pair(axes, self.names))
+
+    @property
+    def _paved_whole(self) -> bool:
+        """Whether a paving draws this region better than its quadrics' shadows do."""
+        d = len(self.names)
+        return d <= 3 or (d <= MAX_DIMENSION and self.known_extent()[0] != "bounded")
+
+    @functools.cached_property
+    def convex(self) -> Convex | None:
+        """The region as quadrics that a search in any dimension can use, if it has that form."""
+        return self._tests[0].convex(self.frame) if len(self._tests) == 1 else None
+
+    @property
+    @proof
+    def direction(self) -> Floats | None:
+        """For SPS: a direction in θ along which a whole line of members is proven, or None."""
+        convex = self.convex
+        if convex is None or not convex.is_concave or self._tests[0].radius(self.frame) < np.inf:
+            return None
+        return convex.extent[1]
+
     def __repr__(self) -> str:
         return describe_region(self)
 
@@ -119,7 +193,14 @@ class Region:
 
     @property
     def remarks(self) -> list[str]:
-        return list(self.model.remarks)
+        direction = self.direction
+        if direction is None:
+            return list(self.model.remarks)
+        parts = (f"{name} {x:+.4g}" for name, x in zip(self.names, direction, strict=True) if x)
+        return [
+            f"Members reach infinity in the direction ({', '.join(parts)}).",
+            *self.model.remarks,
+        ]
 
     @property
     def horizon(self) -> float | None:
@@ -133,8 +214,18 @@ class Region:
         parts = (test.comparisons(frame, chart) for test in self._tests)
         return functools.reduce(Comparisons.intersect, parts)
 
-    def known_radius(self) -> float:
-        return min(test.radius(self.frame) for test in self._tests)
+    def known_extent(self) -> tuple[Extent, float]:
+        radius = min(test.radius(self.frame) for test in self._tests)
+        convex, unpavable = (
+            self.convex if radius > _LOOSE else None,
+            len(self.names) > MAX_DIMENSION,
+        )
+        if convex is not None and (convex.is_concave or unpavable):
+            reach, direction = convex.extent
+            if direction is not None:
+                return "unbounded", np.inf
+            radius = min(radius, float(reach.max()))
+        return ("bounded" if radius < np.inf else "unknown"), radius
 
     def record(self) -> dict[str, Any]:
         raise NotImplementedError

@@ -14,8 +14,8 @@ from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import Leaves
 from setregions.engine.search import Search
 from setregions.engine.subdivide import total_volume
-from setregions.paving.extent import NEAR, Extent, find_extent, settle
-from setregions.paving.pavable import Pavable
+from setregions.paving.extent import NEAR, find_extent, settle
+from setregions.paving.pavable import Extent, Pavable
 
 # Radii between this and its inverse keep the volumes of all boxes within the range of doubles.
 _WIDEST = 2.0**100
@@ -134,7 +134,7 @@ def domain_for(
     else:
         if box is not None:
             reach = np.fmin(reach, frame.reach(np.abs(box.T - frame.origin).max(axis=0)))
-        lattice = _covering(frame, reach)
+        lattice = covering(frame, reach)
     return Domain(frame, lattice, box, not on_axes, extent, False)
 
 
@@ -150,7 +150,7 @@ def _lattice(frame: Frame, radius: Floats) -> Lattice:
     return lattice
 
 
-def _covering(frame: Frame, reach: Floats) -> Lattice:
+def covering(frame: Frame, reach: Floats) -> Lattice:
     """The least root that holds |z| ≤ reach with the slack to spare."""
     reach = np.fmin(reach, 2.0 * _WIDEST)  # too wide to accept, but finite
     reach = np.maximum(reach, max(2.0**-20 * reach.max(), 2.0 / _WIDEST))
@@ -205,7 +205,7 @@ def _is_within(region: Pavable, radius: float, box: Floats, budget: Budget) -> b
     hull = _hull(frame, reach)
     if (box[:, 0] <= hull[:, 0]).all() and (hull[:, 1] <= box[:, 1]).all():
         return True
-    lattice = _covering(frame, reach)
+    lattice = covering(frame, reach)
     beyond = Comparisons.at_least(1, _face_rows(frame, lattice, box, -1.0))
     search = Search(region.comparisons(frame).intersect(beyond), lattice)
     settle(search, budget, lambda: total_volume(search.runs)[0] > 0.0)

@@ -1,7 +1,8 @@
 """The picture of one paving."""
 
 import itertools
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,11 +12,14 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from setregions.arithmetic.arrays import Floats
 from setregions.paving.summary import level
 
 if TYPE_CHECKING:
+    from setregions.paving.outline import Outline
     from setregions.paving.result import Paving
 
+_MOST_PARAMETERS = 12
 _Style = dict[str, Any]
 _INNER: _Style = {"facecolor": "#a9cce8", "edgecolor": "none", "label": "proven inside"}
 _OUTER: _Style = {"facecolor": "#d9730d", "edgecolor": "#d9730d", "label": "undetermined"}
@@ -28,26 +32,45 @@ _ESTIMATE: _Style = {
 }
 
 
-def draw(paving: "Paving", ax: Any, pair: list[int] | None, boxes: bool) -> Any:
+class Subject(NamedTuple):
+    """What a picture of one or more planes needs."""
+
+    names: list[str]
+    estimate: Floats
+    outline: Callable[[tuple[int, int]], "Outline"]
+    title: str
+
+
+def draw_paving(paving: "Paving", ax: Any, pair: list[int] | None, boxes: bool) -> Any:
     """See `Paving.plot`."""
     d = len(paving.names)
     if boxes and d != 2:
         raise ValueError(f"boxes can be drawn for two parameters, and this model has {d}")
-    if d > 2 and pair is None and not isinstance(ax, Axes):
-        return _draw_pairs(paving, ax)
-    if ax is None:
-        ax = plt.subplots(figsize=(5.6, 4.4 if d > 1 else 2.2), layout="constrained")[1]
+    subject = Subject(paving.names, paving.region.estimate, paving.outline, _title(paving))
     if d == 1:
+        ax = ax or plt.subplots(figsize=(5.6, 2.2), layout="constrained")[1]
         _draw_line(paving, ax)
-    else:
-        i, j = pair or (0, 1)
-        _draw_plane(paving, ax, i, j)
-        corner = ax.dataLim
-        ax.update_datalim([(corner.x1, corner.y1 + 0.08 * corner.height)])  # room for the legend
-        ax.autoscale_view()
-        if boxes:
-            _draw_boxes(paving, ax, [i, j])
-    ax.set_title(_title(paving), fontsize="medium")
+        return _captioned(ax, subject)
+    ax = draw(subject, ax, pair)
+    if boxes:
+        _draw_boxes(paving, ax, pair or [0, 1])
+    return ax
+
+
+def draw(subject: Subject, ax: Any, pair: list[int] | None) -> Any:
+    """One pair of parameters, or a grid of all pairs."""
+    if len(subject.names) > 2 and pair is None and not isinstance(ax, Axes):
+        return _draw_pairs(subject, ax)
+    ax = ax or plt.subplots(figsize=(5.6, 4.4), layout="constrained")[1]
+    _draw_plane(subject, ax, *(pair or (0, 1)))
+    corner = ax.dataLim
+    ax.update_datalim([(corner.x1, corner.y1 + 0.08 * corner.height)])  # room for the legend
+    ax.autoscale_view()
+    return _captioned(ax, subject)
+
+
+def _captioned(ax: Axes, subject: Subject) -> Axes:
+    ax.set_title(subject.title, fontsize="medium")
     ax.legend(fontsize="small", ncols=3, loc="upper center", frameon=False, columnspacing=1.0)
     return ax
 
@@ -67,8 +90,12 @@ def _title(paving: "Paving") -> str:
     return f"{title}{reason}\nincomplete: only its part in {place}"
 
 
-def _draw_pairs(paving: "Paving", grid: Any) -> Any:
-    size = len(paving.names) - 1
+def _draw_pairs(subject: Subject, grid: Any) -> Any:
+    size = len(subject.names) - 1
+    if size >= _MOST_PARAMETERS:
+        raise ValueError(
+            f"a grid of all pairs takes up to {_MOST_PARAMETERS} parameters; choose two as axes"
+        )
     if grid is None:
         inches = 1.4 + 2.1 * size
         layout: _Style = {"sharex": "col", "sharey": "row", "layout": "constrained"}
@@ -76,26 +103,26 @@ def _draw_pairs(paving: "Paving", grid: Any) -> Any:
     elif np.shape(grid) != (size, size):
         raise ValueError(f"ax must be one matplotlib Axes, or a {size} × {size} array of them")
     for i, j in itertools.combinations(range(size + 1), 2):
-        _draw_plane(paving, grid[j - 1, i], i, j)
+        _draw_plane(subject, grid[j - 1, i], i, j)
         grid[j - 1, i].label_outer()
     for row, column in itertools.combinations(range(size), 2):
         grid[row, column].set_axis_off()
     grid[0, -1].legend(*grid[0, 0].get_legend_handles_labels(), loc="center", frameon=False)
-    grid[0, 0].figure.suptitle(_title(paving), fontsize="medium")
+    grid[0, 0].figure.suptitle(subject.title, fontsize="medium")
     return grid
 
 
-def _draw_plane(paving: "Paving", ax: Axes, i: int, j: int) -> None:
-    outline = paving.outline((i, j))
+def _draw_plane(subject: Subject, ax: Axes, i: int, j: int) -> None:
+    outline = subject.outline((i, j))
     # The outer set's edge is stroked, so that the band shows however thin it is.
     ax.add_artist(PathPatch(_path(outline.outer), linewidth=1.4, **_OUTER))
     ax.add_artist(PathPatch(_path(outline.inner), **_INNER))
     if not outline.outer.is_empty:
         ax.update_datalim(np.reshape(outline.outer.bounds, (2, 2)))
-    ax.plot(*paving.region.estimate[[i, j]], **_ESTIMATE)
-    ax.set_xlabel(paving.names[i], parse_math=False)
-    ax.set_ylabel(paving.names[j], parse_math=False)
-    ax.locator_params(nbins=5 if len(paving.names) < 3 else 3)
+    ax.plot(*subject.estimate[[i, j]], **_ESTIMATE)
+    ax.set_xlabel(subject.names[i], parse_math=False)
+    ax.set_ylabel(subject.names[j], parse_math=False)
+    ax.locator_params(nbins=5 if len(subject.names) < 3 else 3)
     ax.autoscale_view()
 
 

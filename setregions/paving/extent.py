@@ -6,7 +6,6 @@ infinity as its face s = 0.
 
 import math
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 
@@ -18,13 +17,10 @@ from setregions.engine.leaves import INSIDE, OPEN
 from setregions.engine.search import Search, Status
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
-from setregions.paving.pavable import Pavable
+from setregions.paving.pavable import Extent, Pavable
 
-Extent = Literal["bounded", "unbounded", "empty", "unknown"]
 # The region is expected within this many units of its frame's origin.
 NEAR = 8.0
-# A closed-form radius above this is worth tightening.
-_LOOSE = 64.0
 # When a side question is too hard: open cells, times 3 for each dimension, and batches of work.
 _MOST_CELLS, _MOST_EFFORT = 2000, 60
 
@@ -36,27 +32,31 @@ class Stopped(Exception):
         self.status = status
 
 
-def is_laborious(search: Search, patience: float = 1.0) -> bool:
-    """Has a search that should be quick grown large?"""
+def is_laborious(search: Search, patience: float = 1.0, effort: bool = True) -> bool:
+    """Has a search that should be quick grown large, in cells or in `effort`?"""
     cells = sum(len(run.cells) for run in search.runs) / 3**search.lattice.dimension
-    return max(cells / _MOST_CELLS, search.effort / _MOST_EFFORT) > patience
+    return max(cells / _MOST_CELLS, effort * search.effort / _MOST_EFFORT) > patience
 
 
 def settle(
-    search: Search, budget: Budget, answered: Callable[[], bool], share: float = 1.0
+    search: Search,
+    budget: Budget,
+    answered: Callable[[], bool],
+    share: float = 1.0,
+    gap: float = 0.0,
 ) -> None:
     """Refine until a question is answered, or has used its share of the budget's patience."""
     patience = share * budget.patience
-    status = search.refine(0.0, budget, lambda: is_laborious(search, patience) or answered())
+    status = search.refine(gap, budget, lambda: is_laborious(search, patience) or answered())
     if status in ("time", "interrupted"):
         raise Stopped(status)
 
 
 def find_extent(region: Pavable, budget: Budget) -> tuple[Extent, float]:
     """Return what is proven, and a bound on every |z_j| of a member."""
-    known = region.known_radius()
-    if known <= _LOOSE:
-        return "bounded", known
+    extent, known = region.known_extent()
+    if extent != "unknown":
+        return extent, known
     if region.horizon is None:
         return "unknown", math.inf
     # Just below a power of two, so that the root of the main search need not be twice as wide.
@@ -68,7 +68,6 @@ def find_extent(region: Pavable, budget: Budget) -> tuple[Extent, float]:
             if reach is None:
                 return "unbounded", math.inf
             radius = max(radius, reach)
-    radius = min(radius, known)
     return ("bounded" if radius < math.inf else "unknown"), radius
 
 

@@ -1,7 +1,8 @@
 """Certified polygons in two of the parameters."""
 
 import contextlib
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -9,21 +10,37 @@ import shapely
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.rounding import power_of_two_above, powers_of_two_above
+from setregions.engine.budget import Budget
+from setregions.engine.comparisons import Comparisons
+from setregions.engine.search import Search
 from setregions.engine.tree import Pieces, Tree
+from setregions.paving.atomic import PathLike
 from setregions.paving.boundary import as_area, union
-from setregions.paving.domain import Domain
+from setregions.paving.domain import Domain, covering
+from setregions.paving.exchange import write_outline
+from setregions.paving.extent import settle
 from setregions.paving.shadow import shadows
 from setregions.paving.support import hull
 
 
-class Outline(NamedTuple):
-    """Valid shapely geometries with inner ⊆ region ⊆ outer."""
+@dataclass(frozen=True)
+class Outline:
+    """Valid shapely geometries with inner ⊆ region ⊆ outer; unless `complete`, within a domain."""
 
     inner: shapely.Geometry
     outer: shapely.Geometry
+    names: list[str]
+    complete: bool
+
+    def __iter__(self) -> Iterator[shapely.Geometry]:
+        return iter((self.inner, self.outer))
+
+    def export(self, path: PathLike) -> None:
+        """Write both to a .geojson file, or their vertices to a .csv file, with no rounding."""
+        write_outline(self, path)
 
 
-def outline(domain: Domain, tree: Tree, axes: list[int]) -> Outline:
+def outline(domain: Domain, tree: Tree, axes: list[int], names: list[str]) -> Outline:
     """Outline the projection on two parameters.
 
     Mapping to θ moves each vertex, and so each edge, by less than the slack. A point changes sides
@@ -46,7 +63,20 @@ def outline(domain: Domain, tree: Tree, axes: list[int]) -> Outline:
         shapes = [_clipped(shape, domain.box[pair]) for shape in shapes]
     if pair != axes:
         shapes = [shapely.transform(shape, np.fliplr) for shape in shapes]
-    return Outline(*shapes)
+    return Outline(shapes[0], shapes[1], [names[j] for j in axes], domain.complete)
+
+
+def outline_between(
+    frame: Frame, reach: Floats, inner: Comparisons, outer: Comparisons, names: list[str]
+) -> Outline:
+    """The inner outline of one set and the outer one of another, both within `reach`."""
+    domain = Domain(frame, covering(frame, reach), None, True, "bounded", True)
+    found = []
+    for comparisons in inner, outer:
+        search = Search(comparisons, domain.lattice)
+        settle(search, Budget(workers=1), lambda: False, gap=1e-3)
+        found.append(outline(domain, Tree(domain.lattice, search.runs), [0, 1], names))
+    return Outline(found[0].inner, found[1].outer, names, True)
 
 
 def intervals(domain: Domain, pieces: Pieces) -> Floats:

@@ -1,10 +1,12 @@
 """What this layer asks of a region."""
 
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame
 from setregions.engine.comparisons import Comparisons
+
+Extent = Literal["bounded", "unbounded", "empty", "unknown"]
 
 
 class Pavable(Protocol):
@@ -48,8 +50,8 @@ class Pavable(Protocol):
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
         """The rule in the coordinates z of `frame`, or in w with chart·(1, w) ∝ (1, z)."""
 
-    def known_radius(self) -> float:
-        """A bound on every |z_j| of a member, if one comes cheaply; else infinity."""
+    def known_extent(self) -> tuple[Extent, float]:
+        """What is proven without paving, and a bound on every |z_j| of a member."""
 
     def record(self) -> dict[str, Any]:
         """Plain values and arrays from which the set can be built again."""

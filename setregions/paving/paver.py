@@ -1,6 +1,7 @@
 """From a region to the leaves of its paving: find a domain, and search it."""
 
 import contextlib
+import math
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -88,9 +89,19 @@ def _shown(progress: bool, budget: Budget, gap: float, region: Pavable) -> Any:
 
 
 def _run(region: Pavable, domain: Domain, search: Search, gap: float, budget: Budget) -> Outcome:
+    earlier = math.inf
+
     def give_up() -> bool:
-        """Without noise a region need have no volume, and then its gap never closes."""
-        return region.exact_fit and total_volume(search.runs)[0] == 0.0 and is_laborious(search)
+        """A region need have no volume, without noise or on whole numbers; then no gap closes."""
+        nonlocal earlier
+        lower, upper = total_volume(search.runs)
+        if lower > 0.0:
+            return False
+        if not is_laborious(search, 1 / 64, effort=False):
+            earlier = upper
+        return (region.exact_fit or 256.0 * upper < earlier) and is_laborious(
+            search, effort=region.exact_fit
+        )
 
     aim = max(gap - domain.overhang() - 1e-14, 0.0)  # mapping the volumes to θ widens them a little
     status = search.refine(aim, budget, give_up)
@@ -102,7 +113,7 @@ def _as_gap(gap: Any, region: Pavable) -> float:
     if d > MAX_DIMENSION:
         raise ValueError(
             f"pave takes at most {MAX_DIMENSION} parameters, and this model has {d}; "
-            "contains and rank work in any dimension"
+            "bounds, contains and rank work in higher dimensions"
         )
     if gap is None:
         return (DEFAULT_GAPS if region.is_quadratic else DEFAULT_LOCAL_GAPS)[d]

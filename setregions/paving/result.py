@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame
-from setregions.arithmetic.inputs import as_points
+from setregions.arithmetic.inputs import as_pair, as_points
 from setregions.arithmetic.processor import proof
+from setregions.arithmetic.rounding import SAFETY
 from setregions.engine.budget import Budget
 from setregions.engine.leaves import INSIDE, OPEN, OUTSIDE, Leaves
 from setregions.engine.search import Status, relative_gap
@@ -19,11 +20,11 @@ from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
 from setregions.paving import storage
 from setregions.paving.domain import Domain
-from setregions.paving.extent import Extent
-from setregions.paving.pavable import Pavable
+from setregions.paving.extremes import Extremes, Objective, maximise
+from setregions.paving.pavable import Extent, Pavable
 from setregions.paving.paver import crowded_axes, resume
 from setregions.paving.summary import describe_paving
-from setregions.paving.support import hull
+from setregions.paving.support import hull, ranges
 
 if TYPE_CHECKING:
     from setregions.paving.outline import Outline
@@ -117,7 +118,7 @@ class Paving:
         """Polygons with inner ⊆ region ⊆ outer, of the projection on two parameters."""
         from setregions.paving.outline import outline
 
-        return outline(self._domain, self._tree, self._pair(axes))
+        return outline(self._domain, self._tree, as_pair(axes, self.names), self.names)
 
     @proof
     def intervals(self) -> tuple[Floats, Floats]:
@@ -129,15 +130,23 @@ class Paving:
         inner, outer = self._tree.approximations()
         return intervals(self._domain, inner), intervals(self._domain, outer)
 
-    def _pair(self, axes: Any) -> list[int]:
-        known = {name: j for j, name in enumerate(self.names)}
-        pair = [known.get(axis, axis) for axis in axes] if np.iterable(axes) else []
-        if len(set(pair)) != 2 or len(pair) != 2 or not set(pair) <= set(known.values()):
-            raise ValueError(
-                f"axes must be two different parameters, by name or by number from 0, out of "
-                f"{', '.join(self.names)}; got {axes!r}"
-            )
-        return [int(axis) for axis in pair]
+    @proof
+    def maximise(self, objective: Objective) -> Extremes:
+        """Bound functions over the paved set, refining only where they need it."""
+        return maximise(self._domain, self._domain.search(self.region, self._runs), objective)
+
+    @proof
+    def enclosing_axes(self) -> tuple[Floats, Floats]:
+        """A centre and a matrix, with the outer set in centre + matrix·(the unit ball)."""
+        frame, lattice = self._domain[:2]
+        low, high = np.nan_to_num(
+            ranges(self._tree, np.eye(len(self.names))), posinf=0.0, neginf=0.0
+        ).T
+        middle, half, radius = 0.5 * (low + high), 0.5 * (high - low) + lattice.slack, 0.0
+        for _, outer in self._tree.pieces():  # the slack covers the rounding of the centre
+            corners = (np.abs(outer.centre - middle) + outer.half + lattice.slack) / half
+            radius = max(radius, np.linalg.norm(corners, axis=1).max(initial=0.0))
+        return frame.to_parameters(middle), frame.matrix * (half * radius * SAFETY)
 
     def refine(
         self,
@@ -169,9 +178,9 @@ class Paving:
         axes : the two parameters to show. Above two parameters, a new figure shows all pairs.
         boxes : draw the boxes too, for two parameters.
         """
-        from setregions.paving.drawing import draw
+        from setregions.paving.drawing import draw_paving
 
-        return draw(self, ax, None if axes is None else self._pair(axes), boxes)
+        return draw_paving(self, ax, None if axes is None else as_pair(axes, self.names), boxes)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that `load` opens, with the data, signs and tie order."""

@@ -2,11 +2,9 @@
 
 import json
 import os
-import secrets
 import zipfile
 import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -17,9 +15,9 @@ from setregions.engine.lattice import DEPTHS, Lattice
 from setregions.engine.leaves import OPEN, PLACE, Leaves
 from setregions.engine.search import Status
 from setregions.engine.tree import NO_KIND, Tree
+from setregions.paving.atomic import replacing
 from setregions.paving.domain import Domain
-from setregions.paving.extent import Extent
-from setregions.paving.pavable import Pavable
+from setregions.paving.pavable import Extent, Pavable
 
 FORMAT, VERSION = "setregions paving", 1
 _TYPES = {
@@ -69,18 +67,8 @@ def write(
         **{name: np.concatenate([getattr(run, name) for run in runs]) for name in _TYPES},
     }
     header = json.dumps(record, default=set_aside)
-    target = Path(path).resolve()
-    draft = target.with_name(f".setregions-{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            np.savez(file, header=np.array(header), **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez(file, header=np.array(header), **arrays)
 
 
 @proof

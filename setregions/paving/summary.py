@@ -7,11 +7,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from setregions.arithmetic.arrays import Floats
 from setregions.paving.pavable import Pavable
 
 if TYPE_CHECKING:
+    from setregions.paving.bounds import Bounds
     from setregions.paving.result import Paving
 
+STATES = {
+    "bounded": "The region is bounded, but may reach past the box.",
+    "unbounded": "The region is unbounded.",
+    "unknown": "The region could not be proven bounded.",
+}
 _STOPS = {
     "converged": "converged",
     "time": "stopped at the time limit",
@@ -28,7 +35,7 @@ def level(region: Pavable) -> str:
 def describe_region(region: Pavable) -> str:
     """The level, the estimate and the guarantee."""
     rows = [[_number(x, 6)] for x in region.estimate]
-    return _page(region, ["estimate"], rows, _remarks(region))
+    return _page(region, ["estimate"], rows, remarks(region))
 
 
 def describe_paving(paving: "Paving") -> str:
@@ -46,10 +53,11 @@ def describe_paving(paving: "Paving") -> str:
 
 def findings(paving: "Paving") -> list[str]:
     """What is proven about the region as a whole."""
-    return [*_reach(paving), *_remarks(paving.region)]
+    return [*_reach(paving), *remarks(paving.region)]
 
 
-def _remarks(region: Pavable) -> list[str]:
+def remarks(region: Pavable) -> list[str]:
+    """What a reader should know of the region besides."""
     exact = "The fit is exact, to rounding: with no noise, the region shrinks to the estimate."
     return [exact] if region.exact_fit else region.remarks
 
@@ -62,11 +70,7 @@ def _reach(paving: "Paving") -> list[str]:
         )
     if paving.complete:
         return ["The region is proven bounded: every member lies within these limits."]
-    state = {
-        "bounded": "The region is bounded, but may reach past the box.",
-        "unbounded": "The region is unbounded.",
-        "unknown": "The region could not be proven bounded.",
-    }[paving.extent]
+    state = STATES[paving.extent]
     given = paving.domain == paving.box
     limits = ", ".join(
         "{} {} to {}".format(name, *np.where(own, [f"{x:.15g}" for x in row], _outward(*row)))
@@ -82,19 +86,43 @@ def _reach(paving: "Paving") -> list[str]:
     return [f"Incomplete. {state} {claim} {place}.{edge}"]
 
 
+def describe_bounds(bounds: "Bounds") -> str:
+    """Limits, and how tight they are."""
+    tightness = f"Members span all but {bounds.gap:.2g} of each width."
+    notes = [tightness] * bool(np.isfinite(bounds.outer).any()) + bounds.notes
+    return limits_table(bounds.title, bounds.names, bounds.outer, notes)
+
+
+def limits_table(title: str, names: list[str], limits: Floats, notes: list[str]) -> str:
+    rows = [_outward(low, high) for low, high in limits.tolist()]
+    return table(title, ["lower", "upper"], names, rows, notes)
+
+
+def heading(region: Pavable) -> str:
+    return f"{level(region)} ({region.setting})"
+
+
+def labels(region: Pavable) -> list[str]:
+    """Each parameter's name, with what it multiplies."""
+    pairs = zip(region.names, region.terms, strict=True)
+    return [name if name == term else f"{name}  ({term})" for name, term in pairs]
+
+
 def _page(region: Pavable, titles: list[str], rows: list[list[str]], notes: list[str]) -> str:
-    labels = [
-        name if name == term else f"{name}  ({term})"
-        for name, term in zip(region.names, region.terms, strict=True)
-    ]
-    table = [["", *titles], *([label, *row] for label, row in zip(labels, rows, strict=True))]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = [f"{level(region)} ({region.setting})"]
-    for label, *cells in table:
-        numbers = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
-        lines.append("  " + "   ".join([label.ljust(widths[0]), *numbers]))
-    wrapped = (textwrap.fill(text, 88) for text in [*notes, region.guarantee])
-    return "\n".join([*lines, *wrapped])
+    return table(heading(region), titles, labels(region), rows, [*notes, region.guarantee])
+
+
+def table(
+    title: str, titles: list[str], names: list[str], rows: list[list[str]], notes: list[str]
+) -> str:
+    """A title, aligned numbers, and wrapped sentences."""
+    cells = [["", *titles], *([name, *row] for name, row in zip(names, rows, strict=True))]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = [title]
+    for name, *numbers in cells:
+        aligned = (x.rjust(width) for x, width in zip(numbers, widths[1:], strict=True))
+        lines.append("  " + "   ".join([name.ljust(widths[0]), *aligned]))
+    return "\n".join([*lines, *(textwrap.fill(text, 88) for text in notes)])
 
 
 def _digits(low: float, high: float, extra: int = 3) -> int:

@@ -1,0 +1,133 @@
+"""Boxes that may hold members, of which a caller splits only those that matter to it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Bools, Floats
+from setregions.engine.comparisons import Comparisons
+from setregions.engine.lattice import Lattice
+from setregions.engine.leaves import (
+    BOTH,
+    INNER,
+    INNER_CUT,
+    INSIDE,
+    OPEN,
+    OUTER_CUT,
+    PLACE,
+    WORTH,
+    Leaves,
+)
+from setregions.engine.search import Search
+from setregions.engine.subdivide import subdivide
+from setregions.engine.tree import Tree
+
+_LARGE = 1e300  # a tolerance at which a box is judged, but not split
+
+
+class Frontier:
+    """Runs of open cells, in no tree. A box that is inside counts as one with nothing live."""
+
+    def __init__(self, search: Search) -> None:
+        self.lattice: Lattice = search.lattice
+        self._comparisons: Comparisons = search.comparisons
+        self._own_groups = search.own_groups
+        self.effort = 0.0
+        """As in `Search`."""
+        self.runs = [_only_open(run) for run in search.runs]
+        self.runs.append(self._inside(*Tree(self.lattice, search.runs).walk(INSIDE)))
+        self.runs = [run for run in self.runs if len(run.cells)]
+
+    def _inside(self, centres: Floats, halves: Floats) -> Leaves:
+        cells = np.zeros((len(centres), PLACE + 3 * self.lattice.dimension))
+        cells[:, [INNER_CUT, OUTER_CUT, INNER]] = np.inf
+        cells[:, PLACE:][:, : 2 * centres.shape[1]] = np.concatenate([centres, halves], axis=1)
+        counts = np.zeros((len(cells), 1 + len(self._comparisons.need)), np.int32)
+        depths = np.rint(np.log2(self.lattice.radius / halves).sum(axis=1)).astype(np.uint8)
+        return Leaves(
+            depths, np.zeros(len(cells), np.int8), cells, counts, np.empty(0, np.int32), 0, 0, 0
+        )
+
+    def splittable(self, run: Leaves) -> Bools:
+        """Cells with a side that may be halved, unless the engine gave up on all of the cell."""
+        lost = (run.cells[:, WORTH] == 0.0) & (run.cells[:, INNER_CUT] < -1e20)
+        return (run.geometry()[1] > self.lattice.finest).any(axis=1) & ~lost
+
+    def split(self, wanted: list[Bools]) -> None:
+        """Keep only the wanted cells of each run, halve them, and judge the halves."""
+        chosen = [
+            _select(run, mask) for run, mask in zip(self.runs, wanted, strict=True) if mask.any()
+        ]
+        self.runs = [
+            run for group in self._batches(chosen) for run in self._judge(self._halved(group))
+        ]
+
+    def _batches(self, runs: list[Leaves]) -> Iterator[Leaves]:
+        """Join small runs."""
+        group: list[Leaves] = []
+        for run in runs:
+            group.append(run)
+            if 4 * sum(len(x.live) + len(x.cells) for x in group) > self._comparisons.batch:
+                yield _joined(group, len(self._comparisons.table))
+                group = []
+        if group:
+            yield _joined(group, len(self._comparisons.table))
+
+    def _halved(self, run: Leaves) -> Leaves:
+        d, count = self.lattice.dimension, len(run.cells)
+        halves = run.geometry()[1]
+        axes = np.where(halves > self.lattice.finest, halves, 0.0).argmax(axis=1)
+        cells, each = np.tile(run.cells, (2, 1)), np.arange(2 * count)
+        cells[each, PLACE + d + np.tile(axes, 2)] *= 0.5
+        steps = 0.5 * halves[each[:count], axes]
+        cells[each, PLACE + np.tile(axes, 2)] += np.append(-steps, steps)
+        cells[:, WORTH] = np.inf
+        arrays = (
+            np.tile(run.depths + 1, 2),
+            np.tile(run.kinds, 2),
+            cells,
+            np.tile(run.counts, (2, 1)),
+        )
+        return Leaves(*arrays, np.tile(run.live, 2), 0.0, 0.0, np.inf, run.fitted)
+
+    def _judge(self, run: Leaves) -> list[Leaves]:
+        self.effort += (len(run.live) + len(run.cells)) / self._comparisons.batch
+        judged = subdivide(run, self._comparisons, self._own_groups, self.lattice, _LARGE)
+        inside = np.concatenate([x.kinds for x in judged]) == INSIDE
+        centres, halves, _ = run.geometry()
+        runs = [*map(_only_open, judged), self._inside(centres[inside], halves[inside])]
+        return [x for x in runs if len(x.cells)]
+
+
+def members(run: Leaves) -> Floats:
+    """A proven member in each cell that has one, close to its inner cut."""
+    centres, halves, normals = run.geometry()
+    cuts, spans = run.cells[:, INNER_CUT], (np.abs(normals) * halves).sum(axis=1)
+    shares = np.where(
+        spans > 0.0, (cuts / spans).clip(max=1.0), 0.0
+    )  # the slack covers this rounding
+    found = (cuts >= -spans) & (run.cells[:, BOTH] >= 0.0)
+    return (centres + shares[:, None] * np.sign(normals) * halves)[found]
+
+
+def _only_open(run: Leaves) -> Leaves:
+    is_open = run.kinds == OPEN
+    return run._replace(depths=run.depths[is_open], kinds=run.kinds[is_open])
+
+
+def _select(run: Leaves, mask: Bools) -> Leaves:
+    live = run.live[np.repeat(mask, run.counts[:, 0])]
+    return Leaves._make([*(array[mask] for array in run[:4]), live, *run[5:]])
+
+
+def _joined(runs: list[Leaves], shared: int) -> Leaves:
+    fitted, live, offset = [], [], 0
+    for run in runs:
+        live.append(np.where(run.live < shared, run.live, run.live + offset))
+        if run.fitted is not None:
+            fitted.append(run.fitted)
+            offset += len(run.fitted)
+    arrays = [
+        np.concatenate(parts) for parts in (*zip(*(run[:4] for run in runs), strict=True), live)
+    ]
+    return Leaves._make([*arrays, 0.0, 0.0, 0.0, np.concatenate(fitted) if fitted else None])

@@ -1,0 +1,166 @@
+"""The largest values of functions over a region, by branch and bound directed at them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.frame import Frame, homogeneous
+from setregions.arithmetic.products import accurate_entries, accurate_product
+from setregions.arithmetic.rounding import EPS, SAFETY, gamma
+from setregions.arithmetic.signals import Affine
+from setregions.arithmetic.taylor import AtPoints, OverBoxes, Taylor
+from setregions.engine.frontier import Frontier, members
+from setregions.engine.search import Search
+from setregions.engine.tree import Pieces, pieces_of
+from setregions.paving.domain import Domain
+from setregions.paving.support import each_support
+
+_MOST_EFFORT = 150  # batches of the engine's work
+_MOST_VALUES = 4e7  # bounds of one objective on one cell
+_AT_ONCE = 1 << 18
+
+
+class Objective(Protocol):
+    """Some functions of θ, each to be maximised."""
+
+    count: int
+
+    def values(self, points: Floats) -> Floats:
+        """points × count; only to choose among witnesses."""
+
+    def goals(self, best: Floats) -> Floats:
+        """The bounds that would be good enough, given the best values so far."""
+
+    def bounds(self, frame: Frame, pieces: Pieces, goals: Floats) -> Floats:
+        """pieces × count upper bounds."""
+
+
+class Extremes(NamedTuple):
+    upper: Floats
+    """Guaranteed; −∞ if there is no member."""
+    best: Floats
+    witnesses: Floats
+    """Members, or NaN."""
+
+
+def maximise(domain: Domain, search: Search, objective: Objective) -> Extremes:
+    """Split the boxes whose bound is above the goal, until none is left or the work is too much."""
+    frontier, count = Frontier(search), objective.count
+    upper, best = np.full((2, count), -np.inf)
+    witnesses, work = np.full((count, domain.lattice.dimension), np.nan), 0
+    most = _MOST_VALUES + count * sum(len(run.cells) for run in frontier.runs)
+    step = max(_AT_ONCE // count, 1)
+    while frontier.runs:
+        points = domain.frame.to_parameters(np.concatenate([members(run) for run in frontier.runs]))
+        points = points if domain.box is None else points.clip(*domain.box.T)
+        for start in range(0, len(points), step):
+            values = np.nan_to_num(objective.values(points[start : start + step]), nan=-np.inf)
+            better = values.max(axis=0) > best
+            best[better] = values.max(axis=0)[better]
+            witnesses[better] = points[start + values.argmax(axis=0)[better]]
+        goals, wanted = objective.goals(best), []
+        work += count * sum(len(run.cells) for run in frontier.runs)
+        exhausted = frontier.effort > _MOST_EFFORT or work > most
+        for run in frontier.runs:
+            pieces, mask = pieces_of(run)[1], frontier.splittable(run) & (not exhausted)
+            for start in range(0, len(mask), step):
+                part = slice(start, start + step)
+                bounds = objective.bounds(
+                    domain.frame, Pieces._make(x[part] for x in pieces), goals
+                )
+                bounds[np.isnan(bounds)] = np.inf
+                mask[part] &= (bounds > goals).any(axis=1)
+                upper = np.maximum(upper, bounds[~mask[part]].max(axis=0, initial=-np.inf))
+            wanted.append(mask)
+        frontier.split(wanted)
+    return Extremes(upper, best, witnesses)
+
+
+def two_sided_goals(best: Floats, tolerance: float) -> Floats:
+    """For objectives −f then f: close each end to a share of the range, or to rounding."""
+    width = np.tile(np.add(*np.split(best, 2)), 2)
+    goals = best + np.fmax(tolerance * width, 2.0**-36 * np.abs(best))
+    return np.where(np.isfinite(best), goals, best)
+
+
+def upper_bounds(model: Taylor, pieces: Pieces) -> tuple[Floats, Floats]:
+    """Bound each sample's negative, and each sample, over each piece; `model` is on their boxes."""
+    coefficients, d = model.coefficients, pieces.half.shape[1]
+    slopes = coefficients[:, 1 : 1 + d].transpose(0, 2, 1)
+    if not slopes.shape[2]:
+        slopes = np.zeros((*slopes.shape[:2], d))
+    rest = np.abs(coefficients[:, 1 + d :]).sum(axis=1) + model.error[:, None]
+    rest = (rest + 4.0 * EPS * np.abs(coefficients[:, : 1 + d]).sum(axis=1)) * SAFETY
+    # In ξ the box is [−1, 1]ᵈ. Half-widths are powers of two, so the normals scale exactly.
+    unit = pieces._replace(half=np.ones_like(pieces.half), normal=pieces.normal * pieces.half)
+    low, high = (
+        side * coefficients[:, 0] + each_support(unit, side * slopes) + rest for side in (-1, 1)
+    )
+    return low, high
+
+
+def on_pieces(sources: list[Affine], frame: Frame, pieces: Pieces) -> OverBoxes:
+    """The space of Taylor models on the pieces' boxes."""
+    maps = {x: accurate_product(x.matrix, frame.homogeneous(), x.unit) for x in sources}
+    return OverBoxes(maps, pieces.centre, pieces.half, np.arange(len(pieces.cut)), 2)
+
+
+class SignalRange:
+    """The `Objective` of both ends of each sample of some signals."""
+
+    def __init__(
+        self,
+        signals: Callable[[Any], list[Taylor]],
+        sources: list[Affine],
+        size: int,
+        tolerance: float,
+    ) -> None:
+        self._signals, self._sources, self._tolerance = signals, sources, tolerance
+        self.count = 2 * size
+
+    def at(self, points: Floats) -> tuple[Floats, Floats]:
+        """The samples at each point, and a bound on their errors."""
+        signals = self._signals(AtPoints(points, np.arange(len(points))))
+        values = [signal.coefficients[:, 0] for signal in signals]
+        errors = [
+            np.broadcast_to(x.error[:, None], y.shape) for x, y in zip(signals, values, strict=True)
+        ]
+        return np.concatenate(values, axis=1), np.concatenate(errors, axis=1)
+
+    def values(self, points: Floats) -> Floats:
+        values = self.at(points)[0]
+        return np.concatenate([-values, values], axis=1)
+
+    def goals(self, best: Floats) -> Floats:
+        return two_sided_goals(best, self._tolerance) + 2.0**-36 * np.abs(best).max()
+
+    def bounds(self, frame: Frame, pieces: Pieces, goals: Floats) -> Floats:
+        ends = [
+            upper_bounds(x, pieces) for x in self._signals(on_pieces(self._sources, frame, pieces))
+        ]
+        return np.concatenate([end[side] for side in (0, 1) for end in ends], axis=1)
+
+
+class LinearRange:
+    """The `Objective` of both ends of c·θ, for each row c."""
+
+    def __init__(self, rows: Floats, tolerance: float) -> None:
+        self._rows, self._tolerance = np.concatenate([-rows, rows]), tolerance
+        self.count = len(self._rows)
+
+    def values(self, points: Floats) -> Floats:
+        return points @ self._rows.T
+
+    def goals(self, best: Floats) -> Floats:
+        return two_sided_goals(best, self._tolerance)
+
+    def bounds(self, frame: Frame, pieces: Pieces, goals: Floats) -> Floats:
+        (mapped, _), errors = accurate_entries(self._rows, frame.homogeneous()[1:])
+        at_centre = homogeneous(pieces.centre).T
+        sizes = homogeneous(np.abs(pieces.centre) + pieces.half).T
+        rounding = sizes @ (errors + gamma(mapped.shape[1] + 3) * np.abs(mapped)).T
+        slopes = np.tile(mapped[:, 1:], (len(sizes), 1, 1))
+        bounds = at_centre @ mapped.T + each_support(pieces, slopes) + rounding * SAFETY
+        return np.where(self._rows.any(axis=1), bounds, 0.0)

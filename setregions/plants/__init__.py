@@ -1,0 +1,1 @@
+"""From a confidence region to the inputs of robust control design."""

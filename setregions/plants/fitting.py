@@ -1,0 +1,56 @@
+"""Propose a stable, minimum-phase filter whose gain just covers a curve. No proof rests on it."""
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from setregions.arithmetic.arrays import Floats
+
+
+def covering_filter(angles: Floats, gains: Floats, order: int) -> tuple[Floats, Floats]:
+    """Taps of a numerator and a denominator; the scale is left to the caller."""
+    target = np.log(np.maximum(gains, 1e-4 * gains.max()))
+    delays = np.exp(-1j * np.outer(angles, np.arange(order + 1)))
+
+    def misfit(x: Floats, penalty: float) -> Floats:
+        top, bottom = (
+            np.abs(delays[:, : len(part) + 1] @ _taps(part)) for part in np.split(x[1:], 2)
+        )
+        excess = x[0] + np.log(top / bottom) - target
+        return np.append(np.where(excess < 0.0, penalty * excess, excess), 1e-3 * x[1:])
+
+    best = np.array([target.max()])
+    for size in range(1, order + 1):
+        # Add a pole and a zero to the last fit, at each of some corner frequencies.
+        zeros, poles = map(_taps, np.split(best[1:], 2))
+        fits = []
+        for corner in -0.5, 0.0, 0.7, 0.95, 0.995:
+            factors = (
+                np.convolve(zeros, [1.0, -corner]),
+                np.convolve(poles, [1.0, -0.999 * corner]),
+            )
+            start = np.concatenate([best[:1], *map(_parameters, factors)])
+            fits.append(least_squares(misfit, start, args=(3.0,), max_nfev=25 * size))
+        best = min(fits, key=lambda fit: fit.cost).x
+    best = least_squares(misfit, best, args=(30.0,), max_nfev=200).x
+    top, bottom = map(_taps, np.split(best[1:], 2))
+    return top, bottom
+
+
+# Reflection coefficients below 1 in size give exactly the stable polynomials.
+_LARGEST = 1.0 - 1e-5
+
+
+def _taps(parameters: Floats) -> Floats:
+    taps = np.ones(1)
+    for reflection in _LARGEST * np.tanh(parameters):
+        taps = np.append(taps, 0.0)
+        taps = taps + reflection * taps[::-1]
+    return taps
+
+
+def _parameters(taps: Floats) -> Floats:
+    reflections = []
+    while len(taps) > 1:
+        reflections.append(np.clip(taps[-1], -0.9999, 0.9999))
+        taps = (taps - reflections[-1] * taps[::-1])[:-1] / (1.0 - reflections[-1] ** 2)
+    return np.arctanh(np.array(reflections[::-1]) / _LARGEST)

@@ -1,0 +1,144 @@
+"""Polynomials in the delay whose coefficients are affine in θ, held as exact rationals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpq_poly
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.samples import Rationals
+from setregions.models.dynamic import DynamicModel
+
+
+def rational(coefficients: Any) -> fmpq_poly:
+    """The polynomial with these doubles, lowest power first."""
+    return fmpq_poly([Rationals.number(x) for x in np.ravel(coefficients).astype(float).tolist()])
+
+
+def rounded(polynomial: fmpq_poly, length: int) -> Floats:
+    """The nearest doubles."""
+    return np.array([int(polynomial[k].p) / int(polynomial[k].q) for k in range(length)])
+
+
+class Family:
+    """parts[0] + Σ θ_j·parts[1 + j]."""
+
+    def __init__(self, parts: Sequence[fmpq_poly]) -> None:
+        self.parts = list(parts)
+        self.length = max(1, *(part.length() for part in self.parts))
+        self.matrix = np.stack([rounded(part, self.length) for part in self.parts], axis=1)
+        """Takes (1, θ) to the coefficients; each entry is off by one rounding."""
+
+    @classmethod
+    def constant(cls, polynomial: fmpq_poly, d: int) -> "Family":
+        return cls([polynomial] + [fmpq_poly(0)] * d)
+
+    def __add__(self, other: "Family") -> "Family":
+        return Family([a + b for a, b in zip(self.parts, other.parts, strict=True)])
+
+    def __mul__(self, factor: fmpq_poly) -> "Family":
+        return Family([part * factor for part in self.parts])
+
+    def at(self, theta: Floats) -> fmpq_poly:
+        terms = (
+            part * Rationals.number(x)
+            for part, x in zip(self.parts[1:], theta.tolist(), strict=True)
+        )
+        return sum(terms, self.parts[0])
+
+    def stretched(self, radius: float) -> "Family":
+        """The family whose poles are ours divided by `radius`."""
+        return Family([part(fmpq_poly([0, 1 / Rationals.number(radius)])) for part in self.parts])
+
+
+def plant_families(model: DynamicModel, index: int | None, d: int) -> tuple[Family, Family]:
+    """B of one input, and A, with G = B/A."""
+    delay, zero = fmpq_poly([0, 1]), fmpq_poly(0)
+    numerator, denominator = [zero] * (1 + d), [fmpq_poly(1)] + [zero] * d
+    for lag in range(1, model.na + 1):
+        denominator[lag] = -(delay**lag)
+    if index is not None:
+        first = 1 + model.na + sum(model.nb[:index])
+        for j in range(model.nb[index]):
+            numerator[first + j] = delay ** (model.nk[index] + j)
+    return Family(numerator), Family(denominator)
+
+
+def is_stable(polynomial: fmpq_poly) -> bool:
+    """Are all poles of 1/polynomial inside the unit circle? The Schur–Cohn test, exactly."""
+    taps = polynomial.coeffs()
+    if not taps or taps[0] == 0:
+        return False
+    while len(taps) > 1:
+        reflection = taps[-1] / taps[0]
+        if abs(reflection) >= 1:
+            return False
+        taps = [a - reflection * b for a, b in zip(taps[:-1], taps[:0:-1], strict=True)]
+    return True
+
+
+def python_control() -> Any:
+    """The optional library."""
+    try:
+        import control
+    except ImportError:
+        raise ImportError(
+            'this needs python-control: install it with pip install ".[control]" in a clone of '
+            "setregions, or with pip install control"
+        ) from None
+    return control
+
+
+def as_system(numerator: Floats, denominator: Floats, dt: float | None) -> Any:
+    """Taps in the delay are coefficients in falling powers of z, once both have one length."""
+    length = max(len(numerator), len(denominator))
+    padded = (np.pad(taps, (0, length - len(taps))) for taps in (numerator, denominator))
+    return python_control().tf(*padded, True if dt is None else dt)
+
+
+def controller_taps(controller: Any, dt: float | None) -> tuple[fmpq_poly, fmpq_poly]:
+    """The exact numerator and denominator of a gain, or of a discrete python-control system."""
+    if np.isscalar(controller) and np.isrealobj(controller) and not isinstance(controller, str):
+        controller = python_control().tf([float(controller)], [1.0], None)  # type: ignore[arg-type]
+    control = python_control()
+    if not (
+        isinstance(controller, control.TransferFunction | control.StateSpace)
+        and controller.issiso()
+    ):
+        raise ValueError(
+            "the controller must be a number, or a python-control system of one input and output"
+        )
+    if isinstance(controller, control.StateSpace):
+        numerator, denominator = _from_states(*map(_checked, control.ssdata(controller)))
+    else:
+        numerator, denominator = (
+            rational(_checked(x[0][0])[::-1]) for x in (controller.num, controller.den)
+        )
+    order = denominator.degree()
+    if numerator.degree() > order:
+        raise ValueError("the controller is improper: its output would depend on future errors")
+    if order > 0 and controller.isctime(strict=True):
+        raise ValueError("the controller is continuous; sample it first, with control.c2d")
+    timed = order > 0 and dt is not None and controller.dt is not True and controller.dt is not None
+    if timed and not np.isclose(controller.dt, dt or 0.0, rtol=1e-9, atol=0.0):
+        raise ValueError(f"the controller's dt is {controller.dt}, but the model's is {dt}")
+    first, second = (
+        fmpq_poly([x[order - k] for k in range(order + 1)]) for x in (numerator, denominator)
+    )
+    return first, second
+
+
+def _checked(values: Any) -> Floats:
+    if not (np.isrealobj(values) and np.isfinite(values).all()):
+        raise ValueError("the controller's coefficients must be finite real numbers")
+    return np.asarray(values, float)
+
+
+def _from_states(*matrices: Floats) -> tuple[fmpq_poly, fmpq_poly]:
+    """det(zI − A + BC) = det(zI − A)·(1 + C(zI − A)⁻¹B), with no rounding."""
+    a, b, c, d = (
+        fmpq_mat(*x.shape, [Rationals.number(y) for y in x.ravel().tolist()]) for x in matrices
+    )
+    poles = a.charpoly()
+    return (a - b * c).charpoly() + poles * (d[0, 0] - fmpq(1)), poles

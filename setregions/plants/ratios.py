@@ -1,0 +1,224 @@
+"""Bounds on G = N/D over cut boxes, where N and D are complex affine functions of z.
+
+With u = (∇N − G₀·∇D)/D₀ and e = ∇D/D₀ at a box's centre, G = G₀ + u·δ/(1 + e·δ). So G is affine up
+to a term of second order, and each bound needs only linear functions over the box.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.compiled import announced, kernel
+from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.rounding import EPS, SAFETY, TINY, gamma, powers_of_two_above
+from setregions.engine.tree import Pieces
+from setregions.paving.support import cut_support
+from setregions.plants.polynomials import Family
+from setregions.plants.spectra import Arcs, Complexes, Spectrum, modulus_up
+
+# What can be maximised: |G|, −|G|, |G − nominal|, ± the turn from the nominal's direction, ± Re G.
+GAIN, LOW_GAIN, DISTANCE, LEAD, LAG, REAL, LOW_REAL = range(7)
+HALF_TURN = 2.0  # a turn is measured along the diamond |x| + |y| = 1, which needs no arctangent
+
+# Half-widths, normal, cut and floor; and whether to ignore the cut, which is quicker.
+Piece = tuple[Floats, Floats, float, float, bool]
+
+
+@kernel
+def _modulus(z: complex) -> float:
+    return math.sqrt(z.real * z.real + z.imag * z.imag)
+
+
+@kernel
+def _real_part(piece: Piece, slopes: Complexes, factor: complex, work: Floats) -> float:
+    """Bound Re(factor·slopes·δ) over the piece."""
+    whole = 0.0
+    for j in range(len(work)):
+        work[j] = factor.real * slopes[j].real - factor.imag * slopes[j].imag
+        whole += abs(work[j]) * piece[0][j]
+    return whole * SAFETY if piece[4] else cut_support(piece[0], piece[1], piece[2], piece[3], work)
+
+
+@kernel
+def _turn(z: complex) -> float:
+    share = abs(z.imag) / (abs(z.real) + abs(z.imag))
+    return math.copysign(share if z.real >= 0.0 else HALF_TURN - share, z.imag)
+
+
+@kernel
+def _bound(
+    kind: int,
+    value: complex,
+    nominal: complex,
+    swing: float,
+    errors: tuple[float, float, float, float],
+    piece: Piece,
+    u: Complexes,
+    work: Floats,
+) -> float:
+    """Here G = value + x + r, with x = u·δ and |x| ≤ swing.
+
+    `errors` has a bound on |r|, which covers this code's rounding too; the part of that bound which
+    is rounding; and bounds on the size and the imaginary part of e·δ/(1 + e·δ).
+    """
+    error, rounding, sway, twist = errors
+    if kind in (REAL, LOW_REAL):
+        sign = 1.0 if kind == REAL else -1.0
+        return sign * value.real + _real_part(piece, u, sign + 0j, work) + error
+    start = value - nominal if kind == DISTANCE else value
+    size = _modulus(start) + TINY
+    back = start.conjugate() * (1.0 / size)
+    if kind in (GAIN, DISTANCE):  # |start + x|² = |start|² + 2·Re(conj(start)·x) + |x|²
+        along = _real_part(piece, u, back, work) + 8.0 * EPS * (size + swing)
+        return math.sqrt(size * size + 2.0 * size * along + swing * swing * SAFETY) + error
+    least = size - _real_part(piece, u, -back, work) - error
+    if kind == LOW_GAIN:
+        return -least if least > 0.0 else 0.0
+    # In the direction of `value`, G has a real part from `least` up, so its turn is under 90°.
+    relative, sign = value * nominal.conjugate(), 1.0 if kind == LEAD else -1.0
+    wraps = (
+        relative.real < 0.0 and abs(relative.imag) <= (swing + error) * _modulus(nominal) * SAFETY
+    )
+    if not (least > 0.0 and _modulus(relative) > TINY) or wraps:
+        return HALF_TURN
+    across, sideways = _real_part(piece, u, -sign * 1j * back, work), 0.0
+    for j in range(len(work)):
+        sideways += abs(work[j]) * piece[0][j]
+    across += (sideways * sway + swing * twist) * SAFETY + rounding  # small where G is nearly real
+    tangent = across / (least if across >= 0.0 else size + swing + error)
+    turned = relative * complex(1.0, sign * tangent)
+    if relative.real < 0.0 and turned.imag * relative.imag <= 0.0:
+        return HALF_TURN
+    return min(sign * _turn(turned) + 16.0 * EPS, HALF_TURN)
+
+
+@announced
+@kernel
+def _bound_all(
+    pieces: tuple[Floats, Floats, Floats, Floats, Floats],
+    top: tuple[Complexes, Floats],
+    bottom: tuple[Complexes, Floats],
+    nominals: Complexes,
+    kinds: Ints,
+    goals: Floats,
+    slopes: Complexes,
+    work: Floats,
+    out: Floats,
+) -> None:
+    centres, halves, normals, cuts, floors = pieces
+    d, u, e = len(work), slopes[0], slopes[1]
+    for k in range(len(cuts)):
+        piece = halves[k], normals[k], cuts[k], floors[k], False
+        box = halves[k], normals[k], cuts[k], floors[k], True
+        for arc in range(len(nominals)):
+            above, below = top[0][arc, 0], bottom[0][arc, 0]
+            top_error, bottom_error = top[1][arc, 0], bottom[1][arc, 0]
+            for j in range(d):
+                above += top[0][arc, 1 + j] * centres[k, j]
+                below += bottom[0][arc, 1 + j] * centres[k, j]
+                top_error += top[1][arc, 1 + j] * (abs(centres[k, j]) + halves[k, j])
+                bottom_error += bottom[1][arc, 1 + j] * (abs(centres[k, j]) + halves[k, j])
+            size = _modulus(below)
+            inverse = below.conjugate() * (1.0 / (size * size))
+            value, swing, sway, twist = above * inverse, 0.0, 0.0, 0.0
+            for j in range(d):
+                e[j] = bottom[0][arc, 1 + j] * inverse
+                u[j] = top[0][arc, 1 + j] * inverse - value * e[j]
+                swing += _modulus(u[j]) * halves[k, j]
+                sway += _modulus(e[j]) * halves[k, j]
+                twist += abs(e[j].imag) * halves[k, j]
+            # The spectra's errors cover the rounding so far. |D/D₀| is at least `least`.
+            top_error, bottom_error = top_error / size, bottom_error / size
+            fall = _real_part(piece, e, -1.0 + 0j, work) if sway > 0.1 else sway
+            least = 1.0 - (max(fall, 0.0) + bottom_error) * SAFETY
+            magnitude = _modulus(value) + swing
+            rounding = (top_error + (magnitude + swing * sway / least) * bottom_error) / least
+            rounding += (4 * d + 32) * EPS * (magnitude + _modulus(nominals[arc]))
+            error = (swing * sway / least + rounding) * SAFETY + TINY
+            errors = error, rounding * SAFETY + TINY, sway / least, twist / (least * least)
+            for i in range(len(kinds)):
+                if least > 2.0**-20 and size > TINY and error < math.inf:
+                    bound = _bound(kinds[i], value, nominals[arc], swing, errors, box, u, work)
+                    if bound > goals[i, arc] and cuts[k] < math.inf:
+                        bound = _bound(
+                            kinds[i], value, nominals[arc], swing, errors, piece, u, work
+                        )
+                else:
+                    bound = (
+                        0.0
+                        if kinds[i] == LOW_GAIN
+                        else HALF_TURN
+                        if kinds[i] in (LEAD, LAG)
+                        else math.inf
+                    )
+                out[k, i, arc] = bound
+
+
+class Ratio:
+    """The `Objective` of some kinds of value of N/D on each arc, kind by kind."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        top: Spectrum,
+        bottom: Spectrum,
+        kinds: Sequence[int],
+        goals: Callable[[Floats], Floats],
+        nominals: Complexes | None = None,
+    ) -> None:
+        self.frame, self.top, self.bottom, self.kinds, self.goals = frame, top, bottom, kinds, goals
+        self.nominals = np.zeros(len(top.values), complex) if nominals is None else nominals
+        self.count = len(kinds) * len(self.nominals)
+
+    @classmethod
+    def of(
+        cls,
+        frame: Frame,
+        families: tuple[Family, Family],
+        arcs: Arcs,
+        kinds: Sequence[int],
+        goals: Callable[[Floats], Floats],
+        nominals: Complexes | None = None,
+    ) -> "Ratio":
+        top, bottom = (Spectrum.of(family, frame, arcs) for family in families)
+        return cls(frame, top, bottom, kinds, goals, nominals)
+
+    def values(self, points: Floats) -> Floats:
+        return self.at(self.frame.to_frame(points), exact=True)
+
+    def at(self, z: Floats, exact: bool) -> Floats:
+        """At points z: estimates for the arcs' middles if `exact`, else bounds over the arcs."""
+        return self._bounds(
+            Pieces.whole(z, np.zeros(z.shape)), 0.0 if exact else 1.0, np.zeros(self.count)
+        )
+
+    def bounds(self, frame: Frame, pieces: Pieces, goals: Floats) -> Floats:
+        return self._bounds(pieces, 1.0, goals)
+
+    def _bounds(self, pieces: Pieces, doubt: float, goals: Floats) -> Floats:
+        d = pieces.centre.shape[1]
+        # Scaling both to a denominator near 1 keeps squares within range. Each term of the kernel's
+        # sums and quotients passes through fewer roundings than are added to its error here.
+        scales = powers_of_two_above(np.abs(self.bottom.values).max(axis=1, keepdims=True))
+        top, bottom = (
+            (
+                x.values / scales,
+                doubt * (x.errors + gamma(2 * d + 24) * modulus_up(x.values)) / scales,
+            )
+            for x in (self.top, self.bottom)
+        )
+        out = np.empty((len(pieces.cut), len(self.kinds), len(self.nominals)))
+        space = np.empty((2, d), complex), np.empty(d)
+        _bound_all(
+            pieces[:],
+            top,
+            bottom,
+            self.nominals,
+            np.array(self.kinds),
+            goals.reshape(out.shape[1:]),
+            *space,
+            out,
+        )
+        return out.reshape(len(out), -1)
