@@ -4,8 +4,9 @@ import functools
 import math
 
 import numpy as np
+from flint import fmpq_mat
 
-from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.products import accurate_entries
 from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norms_up, powers_of_two_above
@@ -41,8 +42,16 @@ class Convex:
     def _subsets(self) -> Subsets:
         return Subsets(*self._quadrics(self.frame), self._need)
 
-    def _flats(self, objectives: Floats) -> ExactFlats:
-        form_of = functools.cache(lambda k: self._differences.exact_difference(self._rows[k]))
+    def _flats(self, objectives: Floats, box: Floats | None = None) -> ExactFlats:
+        @functools.cache
+        def form_of(k: int) -> fmpq_mat:
+            if box is None or k < len(self._rows):
+                return self._differences.exact_difference(self._rows[k])
+            # Of a face, only the flats are asked for: the directions that leave its θ_j alone.
+            face = fmpq_mat(1 + len(box), 1 + len(box))
+            face[0, 1 + int(self._faces(box)[0][k - len(self._rows)])] = 1
+            return face
+
         return ExactFlats(form_of, self._ties_above, self._need, self.frame, objectives)
 
     def maxima(
@@ -64,7 +73,7 @@ class Convex:
         )
         subsets = self._subsets if box is None else self._within(box)
         found = subsets.reaches(
-            directions, lengths, tolerance, flats or self._flats(rows), self._floor
+            directions, lengths, tolerance, flats or self._flats(rows, box), self._floor
         )
         reach = np.array([x.bound for x in found]) * scales
         upper = mapped[:, 0] + reach + 2.0 * (errors[:, 0] + EPS * np.abs(reach) + 2.0**-1070)
@@ -78,12 +87,17 @@ class Convex:
         found = self._subsets.reaches(directions, errors, tolerance, None, self._floor)
         return np.array([x.bound for x in found]), np.array([x.point for x in found])
 
-    def _within(self, box: Floats) -> Subsets:
+    def _faces(self, box: Floats) -> tuple[Ints, Floats]:
+        """The parameter that each finite face limits, and its distance as a row on (1, z)."""
         origin, matrix = self.frame
         faces = np.block(
             [[(origin - box[:, 0])[:, None], matrix], [(box[:, 1] - origin)[:, None], -matrix]]
         )
-        faces = faces[np.isfinite(faces[:, 0])]
+        finite = np.flatnonzero(np.isfinite(faces[:, 0]))
+        return finite % len(box), faces[finite]
+
+    def _within(self, box: Floats) -> Subsets:
+        faces = self._faces(box)[1]
         faces /= powers_of_two_above(np.abs(faces).max(axis=1))[:, None]
         linear = np.zeros((len(faces), faces.shape[1], faces.shape[1]))
         linear[:, 0] = faces
