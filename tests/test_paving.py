@@ -162,7 +162,7 @@ def test_an_unbounded_region_is_never_clipped_silently(name, frame):
     region, exact = case(name)
     paving = region.pave(0.01, frame=frame)
     assert not paving.complete
-    assert paving.extent in ({"unbounded", "unknown"} if name == "pulse" else {"unbounded"})
+    assert paving.extent == "unbounded"
     assert "Incomplete" in str(paving)
     far = region.estimate + 1e9 * np.eye(len(region.names))
     assert any(map(exact.contains, far))
