@@ -251,3 +251,50 @@ def test_the_demo_needs_no_extras():
 def test_a_real_process_ends_with_status_2():
     result = python("-m", "setregions", "pave", "absent.csv", "--y", "1", "--x", "2")
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
+
+
+def test_the_bounds_command(run):
+    result = as_json(run, "bounds data.csv --y out --x a --x b --no-offset --seed 3")
+    bounds = sr.SPS(sr.LinearRegression(X, Y), rng=3).bounds()
+    assert (result["names"], result["n"], result["seed"]) == (["a", "b"], 30, 3)
+    assert result["bounds"] == bounds.outer.tolist()
+    assert result["witnesses"] == bounds.witnesses.tolist()
+
+
+def test_the_bounds_command_beyond_five_parameters_and_when_unbounded(run):
+    result = as_json(run, "bounds data.csv --y out --u a --nb 12 --m 20 --seed 3")
+    assert result["extent"] == "unbounded" and len(result["bounds"]) == 13
+    assert [None, None] in result["bounds"]
+
+
+def test_the_bounds_command_writes_files_within_a_box(run, tmp_path):
+    files = "--plot out.png --outline out.geojson"
+    status, output, _ = run(f"bounds data.csv --y out --x a --seed 3 --box a 1 9 {files}")
+    assert status == 0 and "Incomplete" in output and plt.imread("out.png").std() > 0
+    features = json.loads((tmp_path / "out.geojson").read_text())["features"]
+    assert [x["properties"]["complete"] for x in features] == [False, False]
+
+
+def test_the_control_command(run, tmp_path):
+    command = "control data.csv --y out --u a --u b --input b --nk 0 --no-offset --dt 0.5 --seed 3"
+    result = as_json(run, f"{command} --plot out.png --export out.json")
+    plants = sr.PlantSet(sr.SPS(sr.FIR(X, Y, 1, 0, dt=0.5), rng=3), input=1)
+    assert (result["stable"], result["input"], result["dt"]) == ("yes", "b", 0.5)
+    assert result["envelope"]["gain"] == plants.envelope().gain.tolist()
+    assert json.loads((tmp_path / "out.json").read_text()).items() <= result.items()
+    assert plt.imread("out.png").std() > 0 and "DC gain" in run(command)[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("bounds --x a --tol 2", "tol must"),
+        ("bounds --x a --outline data.csv", "overwrite"),
+        ("control --x a", "give --u"),
+        ("control --u a --u b --no-offset", "input"),
+        ("control --u a --export out.txt", ".json, .mat"),
+    ],
+)
+def test_bad_requests_for_bounds_and_plants(run, command, words):
+    status, output, error = run(f"{command} data.csv --y out --seed 3")
+    assert (status, output, error.count("\n")) == (2, "", 1) and words in error
