@@ -344,3 +344,39 @@ def test_a_loaded_paving_is_the_same_and_can_be_refined(tmp_path, name):
     assert refined.gap <= 0.02
     checks.check_consistent(refined, paving, paving.refine(0.02))
     checks.check_points(refined, case(name).is_member, points)
+
+
+def robust(X, y, **options):
+    region = sr.RobustSPS(sr.LinearRegression(X, y), 0.8, m=10, **options)
+    free = twin.open_samples(region.deltas, options["asymmetry"])
+    return Case(region, twin.Robust(twin.asymmetric(X, y, region.signs), region.tie_order, 8, free))
+
+
+def test_robust_ranks_at_very_distant_points():
+    subject = robust(*random_data(2, 12), asymmetry=0.9, rng=1)
+    check_ranks(subject, [[1e80, 1e80], [-1e200, 1e200]])
+
+
+def test_many_open_samples_on_exact_data():
+    x = np.arange(30.0)
+    X, deltas = np.column_stack([x, np.ones(30)]), np.where(x < 13, 0.01, 0.9)
+    region, exact = robust(X, 2 * x + 1, asymmetry=0.1, deltas=deltas, rng=1)
+    rank = next(exact.ranks([2, 1]))  # every residual is zero, so no flip changes it
+    assert len(region.open_samples) == 13
+    assert (region.rank([2, 1]), region.contains([2, 1])) == (rank, rank <= 8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_robust_ranks_of_a_mean_of_whole_numbers(seed):
+    y, deltas = whole_numbers(1, seed)[1], np.where(np.arange(N) < 6, 0.01, 0.9)
+    check_ranks(robust(np.ones(N), y, asymmetry=0.1, deltas=deltas, rng=seed), lattice(1))
+
+
+def test_an_oracle_paving_with_ties_on_a_whole_interval_stops_by_itself():
+    X, y, deltas = np.ones((4, 1)), [1, 1, 2, 2], [0, 1, 1, 1]
+    region = sr.OracleSPS(sr.LinearRegression(X, y), 0.8, deviation=0.5, deltas=deltas, rng=1)
+    exact = one_sided(region, twin.asymmetric(X, y, region.signs, False, 0.5, deltas))
+    paving = region.pave()
+    assert paving.status in ("converged", "precision")
+    checks.check_points(paving, exact.is_member, np.arange(-2, 5, 0.125)[:, None])
+    checks.check_boxes(paving, exact.is_member, 4)
