@@ -31,7 +31,7 @@ class Columns(NamedTuple):
 
 
 @intrinsic
-def _fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+def fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.fma(*arguments)
 
@@ -51,7 +51,7 @@ def _compensated(
                 new = total + product
                 part = new - total
                 # Both parts are exactly what the product and the sum just rounded away.
-                lost += _fused_multiply_add(left[t, k], right[k, j], -product) + (
+                lost += fused_multiply_add(left[t, k], right[k, j], -product) + (
                     (total - (new - part)) + (product - part)
                 )
                 total = new

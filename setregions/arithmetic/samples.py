@@ -8,6 +8,8 @@ from flint import arb, arb_mat, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.evaluating import Doubt, as_rational, evaluate
+from setregions.arithmetic.program import Program
 from setregions.arithmetic.signals import Affine, Fixed
 
 
@@ -19,6 +21,9 @@ class Samples:
 
     def __add__(self, other: "Samples") -> "Samples":
         return Samples(self.values + other.values)
+
+    def __neg__(self) -> "Samples":
+        return Samples(-self.values)
 
     def __mul__(self, other: "Samples") -> "Samples":
         return Samples(self.values * other.values)
@@ -44,6 +49,8 @@ class _AtPoint:
     """A `Space` of samples."""
 
     number: Callable[[float], Any]
+    kinds: Any
+    """The types of number that it can go on with."""
 
     def __init__(self, point: Floats) -> None:
         self._point = np.append(1.0, point)
@@ -54,6 +61,14 @@ class _AtPoint:
 
     def fixed(self, source: Fixed, column: int) -> Samples:
         return self._product(source, column, source.weights[:, column], 1.0)
+
+    def run(self, program: Program, inputs: list[Samples], parts: int) -> list[Samples]:
+        values = evaluate(program, [x for signal in inputs for x in signal.values])
+        if not all(isinstance(x, self.kinds) for x in values):
+            raise Doubt
+        return [
+            Samples(x) for x in np.split(np.array(values, object) * type(self).number(1.0), parts)
+        ]
 
     def _product(self, source: Affine | Fixed, column: int, vector: Floats, unit: float) -> Samples:
         if (source, column) not in self._known:
@@ -68,9 +83,7 @@ class _AtPoint:
 class Rationals(_AtPoint):
     """Exact, but a recursion makes the numbers grow with every sample."""
 
-    @staticmethod
-    def number(x: float) -> fmpq:
-        return fmpq(*x.as_integer_ratio())
+    number, kinds = staticmethod(as_rational), fmpq
 
     @staticmethod
     def projection(columns: list[Samples], target: Samples) -> fmpq:
@@ -87,7 +100,7 @@ class Rationals(_AtPoint):
 class Balls(_AtPoint):
     """Enclosures at the working precision of `flint.ctx`."""
 
-    number = arb
+    number, kinds = arb, (arb, fmpq)
 
     @staticmethod
     def projection(columns: list[Samples], target: Samples) -> arb:

@@ -7,8 +7,11 @@ signals over boxes; run on rationals or balls, it evaluates them at one point.
 import functools
 from typing import Any, Protocol, Self
 
+import numpy as np
+
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.products import Columns, accurate_product
+from setregions.arithmetic.program import Program
 
 
 class Affine:
@@ -16,6 +19,14 @@ class Affine:
 
     def __init__(self, matrix: Floats, unit: float = 1.0) -> None:
         self.matrix, self.unit = matrix, unit
+
+    def __call__(self, space: "Space") -> Any:
+        return space.affine(self)
+
+
+def parameter_sources(d: int) -> list[Affine]:
+    """Each parameter as a signal of one sample, so that each has an error bound of its own size."""
+    return [Affine(row[None]) for row in np.eye(d, d + 1, 1)]
 
 
 class Fixed:
@@ -33,6 +44,8 @@ class Signal(Protocol):
     """A sequence of samples. Before its first sample it is zero."""
 
     def __add__(self, other: Self) -> Self: ...
+
+    def __neg__(self) -> Self: ...
 
     def __mul__(self, other: Self) -> Self:
         """Sample by sample."""
@@ -56,3 +69,6 @@ class Space(Protocol):
     def affine(self, source: Affine) -> Any: ...
 
     def fixed(self, source: Fixed, column: int) -> Any: ...
+
+    def run(self, program: Program, inputs: list[Any], parts: int) -> list[Any]:
+        """Run a program on the samples of some signals, and split its outputs evenly."""

@@ -6,9 +6,11 @@ import numpy as np
 
 from setregions.arithmetic import filters
 from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.enclosing import FIRST, NO_CASE, REMAINDER, Enclosures, enclose
 from setregions.arithmetic.frame import homogeneous
 from setregions.arithmetic.monomials import Monomials, monomials
 from setregions.arithmetic.products import Columns, accurate_product
+from setregions.arithmetic.program import EVERYWHERE, NOWHERE, Program
 from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norms_up, gamma
 from setregions.arithmetic.signals import Affine, Fixed
 
@@ -166,6 +168,34 @@ class TaylorSpace:
     def __init__(self, d: int, degree: int, count: int, boxes: Ints) -> None:
         self.degree, self.count, self.boxes = degree, count, boxes
         self.monomials: Monomials = monomials(d, 2 * degree + 2)
+        self.case = NO_CASE
+        """Which signs a program's open switches are given."""
+        self.last_run: Enclosures | None = None
+
+    def run(self, program: Program, inputs: list[Taylor], parts: int) -> list[Taylor]:
+        signed = any(signal.is_signed for signal in inputs)
+        inputs = [signal.spread() for signal in inputs] if signed else inputs
+        terms = self.monomials.count(2)
+        samples = [
+            np.pad(x.coefficients, ((0, 0), (0, terms - x.coefficients.shape[1]), (0, 0)))
+            for x in inputs
+        ]
+        errors = np.concatenate(
+            [x.error[:, None].repeat(x.coefficients.shape[2], 1) for x in inputs], axis=1
+        )
+        stacked = np.concatenate(samples, axis=2).transpose(0, 2, 1)
+        self.last_run = found = enclose(program, self.monomials.d, stacked, errors, self.case)
+        remainders = np.where(found.defined == EVERYWHERE, found.rows[..., REMAINDER], np.inf)
+        values = np.where(
+            found.defined[..., None] == NOWHERE, np.nan, found.rows[..., FIRST:]
+        ).transpose(0, 2, 1)
+        pairs = zip(
+            np.split(values, parts, axis=2), np.split(remainders, parts, axis=1), strict=True
+        )
+        return [
+            Taylor(self, x, column_norms_up(error.T), _summed_lengths(x), signed)
+            for x, error in pairs
+        ]
 
     def fixed(self, source: Fixed, column: int) -> Taylor:
         value, error = source.columns

@@ -17,8 +17,10 @@ from setregions.methods.permutation import Permutation
 from setregions.methods.region import Region
 from setregions.methods.spcr import SPCR
 from setregions.methods.sps import SPS
+from setregions.models.base import Model
 from setregions.models.dynamic import ARX, FIR
-from setregions.models.linear import LinearModel, LinearRegression
+from setregions.models.linear import LinearRegression
+from setregions.models.polynomial import ARMAX, BoxJenkins, OutputError
 from setregions.paving.result import Paving
 from setregions.plants.plant_set import PlantSet
 
@@ -47,6 +49,9 @@ class Request:
     x: tuple[str, ...]
     u: tuple[str, ...]
     na: int | None
+    nc: int | None
+    nd: int | None
+    nf: int | None
     nb: tuple[int, ...]
     nk: tuple[int, ...]
     no_offset: bool
@@ -113,26 +118,38 @@ class Request:
             model.differenced() if self.differenced else model, self.confidence, **arguments
         )
 
-    def _model(self, table: Table) -> LinearModel:
+    def _model(self, table: Table) -> Model:
         y, offset = table[self.y], not self.no_offset
+        na, nc, nd, nf = (order or 0 for order in (self.na, self.nc, self.nd, self.nf))
         if self.x:
-            if self.u or self.nb or self.nk or self.na:
+            if self.u or self.nb or self.nk or na or nc or nd or nf:
                 raise ValueError(
                     "--x makes a regression; give inputs as --u to use --na, --nb or --nk"
                 )
             X, names = self._columns(table, self.x, offset)
             return LinearRegression(X, y, names)
-        if not self.u:
-            if not self.na or any(self.nb):
-                raise ValueError(
-                    "give --x for a regression, --u for inputs, or --na for a time series"
-                )
-            return ARX(None, y, self.na, offset=offset, dt=self.dt)
-        u, names = self._columns(table, self.u, False)
-        nb, nk = (orders if len(orders) > 1 else (*orders, 1)[0] for orders in (self.nb, self.nk))
-        if self.na:
-            return ARX(u, y, self.na, nb, nk, offset, dt=self.dt, inputs=names)
-        return FIR(u, y, nb, nk, offset, dt=self.dt, inputs=names)
+        if not self.u and (not (na or nc) or any(self.nb) or nd or nf):
+            raise ValueError("give --x for a regression, --u for inputs, or --na for a time series")
+        if na and (nd or nf):
+            raise ValueError("--na gives ARX or ARMAX, and does not go with --nd or --nf")
+        u: Any = None
+        nb: Any = None
+        nk: Any = 1
+        shared: dict[str, Any] = {"offset": offset, "dt": self.dt}
+        if self.u:
+            u, shared["inputs"] = self._columns(table, self.u, False)
+            nb, nk = (
+                orders if len(orders) > 1 else (*orders, 1)[0] for orders in (self.nb, self.nk)
+            )
+        if nd or (nf and nc):
+            return BoxJenkins(u, y, nb, nc, nd, nf, nk, **shared)
+        if nf or nc:
+            return (
+                OutputError(u, y, nb, nf, nk, **shared)
+                if nf
+                else ARMAX(u, y, na, nb, nc, nk, **shared)
+            )
+        return ARX(u, y, na, nb, nk, **shared) if na else FIR(u, y, nb, nk, **shared)
 
     def _columns(
         self, table: Table, given: tuple[str, ...], ones: bool

@@ -1,14 +1,15 @@
 """Quadratic models of the differences on single boxes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
+from setregions.arithmetic.enclosing import FIRST, REMAINDER
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.monomials import Monomials, monomials
 from setregions.arithmetic.products import accurate_product
-from setregions.arithmetic.rounding import EPS, SAFETY
+from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
 from setregions.arithmetic.taylor import OverBoxes
 from setregions.enclosures.formula import Formula, Variant
 from setregions.enclosures.moments import Moments
@@ -24,6 +25,7 @@ from setregions.enclosures.statistics import (
 )
 from setregions.engine.comparisons import HOPELESS, NARROW, local_rows
 
+_FEW_SWITCHES = 2
 _DEGREE = 2  # of Taylor models
 DOUBLES = 1 << 18  # worked on at once, so that they stay in the cache
 _WORK = 1 << 22  # doubles that take some tens of milliseconds
@@ -107,12 +109,27 @@ class BoxModels:
 
     def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
         used, boxes = np.unique(boxes, return_inverse=True)
-        centres, reach, each = centres[used], reach[used], np.arange(len(used))
-        references = _centred(
-            *self._models(centres, reach, each, 0 * each, np.zeros(len(used)))[:2]
+        centres, reach, rows = centres[used], reach[used], functions + 1
+        if self._formula.switches:
+            difference, remainders, blame = self._by_cases(centres, reach, boxes, rows)
+        else:
+            difference, remainders, blame = self._differences(centres, reach, boxes, rows)
+        hopeless = self._hopeless(centres, reach, boxes, rows, ~np.isfinite(remainders))[boxes]
+        difference[hopeless], remainders[hopeless] = 0.0, 0.0
+        forms, noise = self._terms.forms(difference), np.where(hopeless, HOPELESS, 0.0)
+        return local_rows(forms, centres[boxes], reach[boxes], remainders, noise, blame)
+
+    def _differences(
+        self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints, case: Variant | None = None
+    ) -> tuple[Floats, Floats, Floats]:
+        """Quadratics in ξ with the signs of Z_i − Z_0, their remainders, and the blame."""
+        used, place = np.unique(boxes, return_inverse=True)
+        references = self._models(centres, reach, used, 0 * used, np.zeros(len(used)), case)
+        reference = _Centred._make(x[place] for x in _centred(*references[:2]))
+        given = centres, reach, boxes, rows, reference.least
+        quadratics, bounds, changes = (
+            self._models(*given, case) if case else self._perturbed(*given)
         )
-        reference, rows = _Centred._make(x[boxes] for x in references), functions + 1
-        quadratics, bounds, changes = self._perturbed(centres, reach, boxes, rows, reference.least)
         own = _centred(quadratics, bounds)
         difference = own.quadratics - reference.quadratics
         # The subtraction rounds each coefficient.
@@ -126,17 +143,43 @@ class BoxModels:
         rates = changes / reach[boxes]
         rates /= rates.max(axis=1, keepdims=True)
         strained = (bounds[:, STRAIN, None] != 0.0) & np.isfinite(rates)
-        forms, blame = self._terms.forms(difference), np.where(strained, rates, 1.0)
-        hopeless = self._hopeless(centres, reach, boxes, rows, ~np.isfinite(remainders))[boxes]
-        forms[hopeless], remainders[hopeless] = 0.0, 0.0
-        return local_rows(
-            forms,
-            centres[boxes],
-            reach[boxes],
-            remainders,
-            np.where(hopeless, HOPELESS, 0.0),
-            blame,
-        )
+        return difference, remainders, np.where(strained, rates, 1.0)
+
+    def _by_cases(
+        self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints
+    ) -> tuple[Floats, Floats, Floats]:
+        """The same, trying both signs of each open switch where there are few.
+
+        D_i is affine in each, so it has a sign if it has that sign in every case. If one switch
+        alone decides, D_i has the sign of that switch's argument, or the opposite.
+        """
+        space = OverBoxes(self._maps, centres, reach, np.zeros(1, np.int64), self._degree)
+        self._formula.signals(space, self._signs[:1])
+        assert space.last_run is not None
+        opens, switches = space.last_run.open_switches[boxes], space.last_run.first_switch[boxes]
+        few = (opens > 0) & (opens <= _FEW_SWITCHES)
+        difference, remainders = np.zeros((len(rows), self._terms.count(2))), np.ones(len(rows))
+        blame = np.ones((len(rows), self._terms.d))
+        if not few.all():
+            plain = self._differences(centres, reach, boxes[~few], rows[~few])
+            difference[~few], remainders[~few], blame[~few] = plain
+        signs = np.zeros((1 << _FEW_SWITCHES, len(rows)))
+        for case in range(len(signs)):
+            own = few & (case < 1 << opens.clip(max=_FEW_SWITCHES))
+            signs[case] = signs[case % 2]  # for boxes with one switch only
+            if own.any():
+                found, doubt, _ = self._differences(
+                    centres, reach, boxes[own], rows[own], _Case(self._formula, case)
+                )
+                doubt = (doubt + np.abs(found[:, 1:]).sum(axis=1)) * SAFETY
+                signs[case, own] = 1.0 * (found[:, 0] > doubt) - (found[:, 0] < -doubt)
+        even = few & (signs[0] != 0.0) & (signs == signs[0]).all(axis=0)
+        difference[even, 0], remainders[even] = signs[0, even], 0.0
+        decides = (opens == 1) & (signs[0] * signs[1] < 0.0)
+        scales = powers_of_two_above(np.abs(switches[decides, FIRST:]).max(axis=1))
+        difference[decides] = switches[decides, FIRST:] * (signs[1, decides] / scales)[:, None]
+        remainders[decides] = switches[decides, REMAINDER] / scales
+        return difference, remainders, blame
 
     def _perturbed(
         self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints, enough: Floats
@@ -168,6 +211,20 @@ class BoxModels:
             hopeless[boxes[firsts]] = ~np.isfinite(self._perturbed(*points)[1][:, MOST])
             return hopeless
         return np.zeros(len(centres), bool)
+
+
+class _Case(NamedTuple):
+    """A formula whose open switches have the signs that the bits of `case` give."""
+
+    formula: Formula
+    case: int
+
+    def applies(self, points: Floats) -> Bools:
+        return np.ones(len(points), bool)
+
+    def signals(self, space: Any, signs: Ints) -> list[Any]:
+        space.case = self.case
+        return self.formula.signals(space, signs)
 
 
 class _Centred(NamedTuple):

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,16 +26,28 @@ class Correlations:
     """
 
     variant: Variant | None = None
+    switches = False
 
-    def __init__(self, residuals: Affine, terms: list[Term], start: int, projects: bool) -> None:
-        self._residuals, self._terms, self._start = residuals, terms, start
-        self._stop = len(residuals.matrix)
-        self._ones = Fixed(np.ones((self._stop - start, 1)), np.ones((1, 1)))
-        self.projects, self.sources = projects, [residuals]
-        self.degree: int | None = max(2, 1 + max(len(term.lags) for term in terms))
+    def __init__(
+        self,
+        residuals: Callable[[Space], Any],
+        sources: list[Affine],
+        n: int,
+        terms: list[Term],
+        start: int,
+        projects: bool,
+    ) -> None:
+        self._residuals, self._terms, self._start, self._stop = residuals, terms, start, n
+        self._ones = Fixed(np.ones((n - start, 1)), np.ones((1, 1)))
+        self.projects, self.sources = projects, sources
+        affine = residuals if isinstance(residuals, Affine) else None
+        self.degree = None if affine is None else max(2, 1 + max(len(term.lags) for term in terms))
+        self._informative = (
+            np.ones(n, bool) if affine is None else np.asarray(affine.matrix.any(axis=1))
+        )
 
     def signals(self, space: Space, signs: Ints) -> list[Any]:
-        residuals, columns = space.affine(self._residuals), []
+        residuals, columns = self._residuals(space), []
         for term in self._terms:
             parts = [residuals.window(self._start - k, self._stop - k) for k in (0, *term.lags)]
             parts += [space.fixed(*factor) for factor in term.factors]
@@ -53,7 +66,6 @@ class Correlations:
 
     def _support(self, term: Term) -> Bools:
         """The samples in which a term is not zero for every θ."""
-        informative = np.asarray(self._residuals.matrix.any(axis=1))
-        parts = [informative[self._start - k : self._stop - k] for k in (0, *term.lags)]
+        parts = [self._informative[self._start - k : self._stop - k] for k in (0, *term.lags)]
         parts += [np.asarray(source.matrix.any(axis=1)) for source, _ in term.factors]
         return functools.reduce(operator.and_, parts)

@@ -25,6 +25,8 @@ class Formula(Protocol):
     sources: list[Affine]
     """The affine signals that it uses."""
     variant: Variant | None
+    switches: bool
+    """Whether it runs one program with switches, in each of which Z_i − Z_0 is affine."""
 
     def signals(self, space: Space, signs: Ints) -> list[Any]:
         """The signals for each row of `signs`."""

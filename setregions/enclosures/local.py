@@ -1,11 +1,13 @@
 """Differences that are modelled box by box, from a `Formula`."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
 from flint import ctx
 
 from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.evaluating import Doubt
 from setregions.arithmetic.exact import sign
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.samples import Balls, Rationals
@@ -61,16 +63,18 @@ class LocalDifferences:
         n, found = self._signs.shape[1], dict.fromkeys(chosen.tolist(), 0)
         # Balls lose some bits in every step of a recursion, but stay far smaller than rationals.
         for bits in () if self.projective else (256, 256 + 2 * n, 256 + 16 * n):
-            with ctx.workprec(bits):
+            with ctx.workprec(bits), contextlib.suppress(Doubt):
                 self._settle(Balls(point), found)
-        if not all(found.values()):
-            if not self.projective and n > _LONGEST_EXACT:
-                raise ValueError(
-                    f"the rank at {point.tolist()} cannot be decided: two of its sums may be tied, "
-                    f"and a tie is checked exactly only up to {_LONGEST_EXACT:,} samples"
-                )
-            self._settle(Rationals(point), found)
-        return list(found.values())
+        if all(found.values()):
+            return list(found.values())
+        if self.projective or n <= _LONGEST_EXACT:
+            with contextlib.suppress(Doubt):
+                self._settle(Rationals(point), found)
+                return list(found.values())
+        raise ValueError(
+            f"the rank at {point.tolist()} cannot be decided: a sum may be undefined, or tied with "
+            f"another; ties are checked in rational formulas of up to {_LONGEST_EXACT:,} samples"
+        )
 
     def _settle(self, space: Balls | Rationals, found: dict[int, int]) -> None:
         """Try the functions whose sign is still 0. Balls compare as true only if certain."""

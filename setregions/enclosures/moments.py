@@ -38,7 +38,7 @@ class Moments(NamedTuple):
         """For each member and variable, the largest relative change that it makes to a signal."""
         firsts = self.starts[:-1][np.diff(self.starts) > 1]
         slopes = self.lengths[:, firsts[:, None] + 1 + np.arange(d)]
-        return (slopes / self.lengths[:, firsts, None]).max(axis=1)
+        return (slopes / self.lengths[:, firsts, None]).max(axis=1, initial=0.0)
 
     def on_boxes(
         self, members: Ints, centres: Floats, reach: Floats, boxes: Ints, monomials: Monomials

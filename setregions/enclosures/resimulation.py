@@ -20,7 +20,7 @@ class Resimulation:
     span as it is, and only na columns that depend on θ.
     """
 
-    projects = True
+    projects, switches = True, False
     degree: int | None = None
 
     def __init__(self, data: Floats, na: int, whitener: Floats, unit: float) -> None:

@@ -1,5 +1,6 @@
 """SPS for asymmetric noise: the LAD, robust and oracle variants of Carè, Csáji and Campi."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.inputs import as_numbers
 from setregions.arithmetic.processor import proof
-from setregions.arithmetic.whitening import residual_map
+from setregions.arithmetic.program import Program
 from setregions.enclosures.fixed_span import FixedSpan
 from setregions.enclosures.flip_points import FlipSums, Folds
 from setregions.enclosures.flip_search import ALWAYS_SETTLED
@@ -19,7 +20,10 @@ from setregions.methods.flip_test import FlipTest
 from setregions.methods.method import Method, as_model, independent_of
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest, Test
-from setregions.models.linear import LinearModel
+from setregions.methods.switched import deviation_program, switched_test
+from setregions.models.base import Model
+from setregions.models.linear import as_exogenous
+from setregions.models.nonlinear import NonlinearRegression
 
 Deviation = ArrayLike | Callable[[Floats], ArrayLike]
 
@@ -32,7 +36,7 @@ class _Variant(Method):
     @proof
     def _build(
         self,
-        model: LinearModel,
+        model: Model,
         confidence: float,
         random: tuple[Any, Any, Any, Any],
         deltas: ArrayLike | None = None,
@@ -40,7 +44,9 @@ class _Variant(Method):
     ) -> None:
         """`random` is (m, rng, signs, tie_order); `own` holds the asymmetry or the deviation."""
         model, level = as_model(model, self.method), as_level(confidence)
-        model.require_exogenous(self.method)
+        # The flip search needs residuals that are affine in θ.
+        general = isinstance(model, NonlinearRegression) and not own.get("asymmetry")
+        linear = None if general else as_exogenous(model, self.method)
         drawn = perturbations(model.n, level, *random, draws_more=bool(own) and deltas is None)
         folds: Folds = np.zeros(model.n, np.int8)
         self.open_samples: Ints = np.empty(0, np.int64)
@@ -51,20 +57,30 @@ class _Variant(Method):
             self.open_samples = np.flatnonzero(
                 self.deltas <= theory.flip_probability(own["asymmetry"])
             )
-        if callable(own.get("deviation")):
-            folds = functools.partial(_folds_at, own["deviation"], self.deltas)
-        elif "deviation" in own:
-            own["deviation"] = _as_deviation(own["deviation"], model.n)
-            folds = _folds(own["deviation"], self.deltas)
+        deviation = own.get("deviation")
+        if callable(deviation):
+            folds = functools.partial(_folds_at, deviation, self.deltas)
+            with contextlib.suppress(
+                *[ValueError] * (not general)
+            ):  # it may still serve the point test
+                deviation = deviation_program(deviation, model.n)
+        elif deviation is not None and not isinstance(deviation, Program):
+            own["deviation"] = _as_deviation(deviation, model.n)
+            deviation = folds = _folds(own["deviation"], self.deltas)
         m, highest = len(drawn.signs), ranks_kept(level, len(drawn.signs))
         test: Test
-        if self._signs_only or len(self.open_samples) or callable(folds) or folds.any():
+        if linear is None or isinstance(deviation, Program):
+            test = switched_test(
+                model, drawn, highest, self._signs_only, deviation, own.get("deltas")
+            )
+            own |= {"deviation": deviation.record()} if isinstance(deviation, Program) else {}
+        elif self._signs_only or len(self.open_samples) or callable(folds) or folds.any():
             parts = drawn.signs, drawn.tie_order, self._signs_only, folds, self.open_samples
             test = FlipTest(
-                FlipSums(model.data, model.basis, model.fit.unit, *parts), m, m - highest
+                FlipSums(linear.data, linear.basis, linear.fit.unit, *parts), m, m - highest
             )
         else:
-            plain = FixedSpan(drawn.signs, model.regressors, model.basis, model.data, model.fit)
+            plain = FixedSpan(drawn.signs, linear.regressors, linear.basis, linear.data, linear.fit)
             test = RankTest(plain, drawn.tie_order, highest)
         Method.__init__(self, model, level, drawn, model.fit, [test], **own)
 
@@ -78,11 +94,24 @@ class _Variant(Method):
     def _lad_estimate(self) -> Floats:
         from scipy.optimize import linprog
 
-        # The dual problem has only d constraints, and their multipliers are the estimate.
-        residuals = residual_map(self.model.data, self.frame, self._fit.unit).value
-        zeros = np.zeros(len(self.names))
-        found = linprog(residuals[:, 0], A_eq=residuals[:, 1:].T, b_eq=zeros, bounds=(-1.0, 1.0))
-        return self.frame.to_parameters(-found.eqlin.marginals)
+        def cost(theta: Floats) -> float:
+            return float(np.abs(self.model.residuals(theta)).sum())
+
+        # The dual problem has only d constraints, and their multipliers are the step. A linear
+        # model needs one step; for others it is repeated, and halved while that does better.
+        theta, matrix, unit = self.frame.origin, self.frame.matrix, self._fit.unit
+        for _ in range(50 if isinstance(self.model, NonlinearRegression) else 1):
+            residuals, slopes = (
+                self.model.residuals(theta) / unit,
+                self.model.gradient_at(theta) @ matrix / unit,
+            )
+            found = linprog(residuals, A_eq=slopes.T, b_eq=np.zeros(len(theta)), bounds=(-1.0, 1.0))
+            steps = theta + np.outer(0.5 ** np.arange(12), matrix @ found.eqlin.marginals)
+            best = min([theta, *steps], key=cost)
+            if best is theta:
+                break
+            theta = best
+        return theta
 
 
 class LADSPS(_Variant):
@@ -96,7 +125,7 @@ class LADSPS(_Variant):
 
     def __init__(
         self,
-        model: LinearModel,
+        model: Model,
         confidence: float = 0.95,
         *,
         m: int | None = None,
@@ -126,7 +155,7 @@ class RobustSPS(_Variant):
 
     def __init__(
         self,
-        model: LinearModel,
+        model: Model,
         confidence: float = 0.95,
         *,
         asymmetry: float,
@@ -174,7 +203,7 @@ class OracleSPS(_Variant):
 
     def __init__(
         self,
-        model: LinearModel,
+        model: Model,
         confidence: float = 0.95,
         *,
         deviation: Deviation,
@@ -196,7 +225,7 @@ class OracleLADSPS(OracleSPS):
     _signs_only = True
 
 
-def _apart(model: LinearModel) -> str:
+def _apart(model: Model) -> str:
     return independent_of(model).replace(" and ", ", and the noise is ", 1)
 
 

@@ -71,20 +71,21 @@ class Convex:
             mapped[:, 1:] / scales[:, None],
             column_norms_up(errors[:, 1:].T / scales),
         )
-        subsets = self._subsets if box is None else self._within(box)
+        subsets = self._subsets if box is None else self.within(box)
         found = subsets.reaches(
             directions, lengths, tolerance, flats or self._flats(rows, box), self._floor
         )
         reach = np.array([x.bound for x in found]) * scales
         upper = mapped[:, 0] + reach + 2.0 * (errors[:, 0] + EPS * np.abs(reach) + 2.0**-1070)
         upper[~rows.any(axis=1)] = reach[~rows.any(axis=1) & (reach > 0.0)] = 0.0
-        return np.where(np.isfinite(reach), upper, reach), np.array([x.point for x in found])
+        upper = np.where(np.isfinite(reach), upper, reach)
+        return np.where(np.isnan(upper), np.inf, upper), np.array([x.point for x in found])
 
     def reaches(
-        self, directions: Floats, errors: Floats, tolerance: float
+        self, directions: Floats, errors: Floats, tolerance: float, subsets: Subsets | None = None
     ) -> tuple[Floats, Floats]:
         """The same for c·z, where each c may be off by its error."""
-        found = self._subsets.reaches(directions, errors, tolerance, None, self._floor)
+        found = (subsets or self._subsets).reaches(directions, errors, tolerance, None, self._floor)
         return np.array([x.bound for x in found]), np.array([x.point for x in found])
 
     def _faces(self, box: Floats) -> tuple[Ints, Floats]:
@@ -96,7 +97,7 @@ class Convex:
         finite = np.flatnonzero(np.isfinite(faces[:, 0]))
         return finite % len(box), faces[finite]
 
-    def _within(self, box: Floats) -> Subsets:
+    def within(self, box: Floats) -> Subsets:
         faces = self._faces(box)[1]
         faces /= powers_of_two_above(np.abs(faces).max(axis=1))[:, None]
         linear = np.zeros((len(faces), faces.shape[1], faces.shape[1]))

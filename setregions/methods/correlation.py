@@ -13,13 +13,13 @@ from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_whole
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import power_of_two_above
-from setregions.arithmetic.signals import Affine, Fixed
+from setregions.arithmetic.signals import Fixed
 from setregions.arithmetic.taylor import AtPoints
 from setregions.arithmetic.whitening import independent
 from setregions.enclosures.correlations import Correlations, Term
-from setregions.methods.method import Method
+from setregions.methods.method import Method, residual_source
+from setregions.models.base import Model
 from setregions.models.dynamic import lagged_name
-from setregions.models.linear import LinearModel
 
 InputLags = int | Sequence[int] | Sequence[Sequence[int]]
 _FACTOR = re.compile(r"\s*(.+?)\s*\[\s*t\s*(?:-\s*(\d+)\s*)?\]\s*")
@@ -47,7 +47,7 @@ def as_lags(lags: Any, name: str, least: int) -> list[int]:
     return listed
 
 
-def as_input_lags(lags: Any, name: str, model: LinearModel, extra: int) -> list[list[int]]:
+def as_input_lags(lags: Any, name: str, model: Model, extra: int) -> list[list[int]]:
     """A list for each input. The default is the model's own lags, and `extra` further ones."""
     own = model.drivers.lags
     if lags is None:
@@ -63,7 +63,7 @@ def as_input_lags(lags: Any, name: str, model: LinearModel, extra: int) -> list[
 
 
 def products(
-    model: LinearModel, lags: list[int], input_lags: list[list[int]], higher_order: Sequence[str]
+    model: Model, lags: list[int], input_lags: list[list[int]], higher_order: Sequence[str]
 ) -> list[Product]:
     """Error correlations, input correlations, the offset's, and then the higher-order ones."""
     chosen = [Product((lag,)) for lag in lags]
@@ -104,7 +104,7 @@ def _parse(text: str, names: list[str]) -> Product:
     return Product(tuple(sorted(lags)), tuple(sorted(inputs)))
 
 
-def formula(model: LinearModel, unit: float, chosen: list[Product], projects: bool) -> Correlations:
+def formula(model: Model, chosen: list[Product], projects: bool) -> Correlations:
     """Build the formula over the residuals for which every lag is at hand."""
     start, drivers = max(product.memory for product in chosen), model.drivers
     if model.n - start <= len(chosen):
@@ -136,7 +136,7 @@ def formula(model: LinearModel, unit: float, chosen: list[Product], projects: bo
         span, basis = independent(np.column_stack(columns), names, "lagged inputs")
         whitened = Fixed(span, basis.whitener)
         terms += [Term((), ((whitened, j),)) for j in range(span.shape[1])]
-    return Correlations(Affine(model.data, unit), terms, start, projects)
+    return Correlations(*residual_source(model)[:2], model.n, terms, start, projects)
 
 
 def _without_repeats(
@@ -170,7 +170,7 @@ class CorrelationMethod(Method):
         from scipy.optimize import least_squares
 
         try:
-            reference = formula(self.model, self._fit.unit, self._products, projects=True)
+            reference = formula(self.model, self._products, projects=True)
         except ValueError:  # LSCR's tests can make do with fewer samples than all of them together
             return self.frame.origin
         if self.exact_fit:
@@ -184,6 +184,8 @@ class CorrelationMethod(Method):
             return (triangle[:, -1] * np.sign(triangle.diagonal()))[:-1]
 
         start = np.zeros(len(self.names))
+        if not np.isfinite(whitened_sums(start)).all():
+            return self.frame.origin
         found = least_squares(whitened_sums, start, ftol=1e-12, xtol=1e-10, max_nfev=200)
         return self.frame.to_parameters(found.x)
 

@@ -10,7 +10,8 @@ from setregions.methods.method import as_model
 from setregions.methods.perturbations import as_probability
 from setregions.methods.rank_test import RankTest
 from setregions.methods.region import Region
-from setregions.models.linear import LinearModel
+from setregions.models.base import Model
+from setregions.models.linear import LinearModel, LinearRegression
 
 
 class AsymptoticEllipsoid(Region):
@@ -22,13 +23,14 @@ class AsymptoticEllipsoid(Region):
     seed = m = None
 
     @proof
-    def __init__(self, model: LinearModel, confidence: float = 0.95) -> None:
+    def __init__(self, model: Model, confidence: float = 0.95) -> None:
         from scipy.special import gammaincinv
 
         model, level = as_model(model, "AsymptoticEllipsoid"), as_probability(confidence)
         quantile = 2.0 * float(gammaincinv(len(model.names) / 2, level))
-        differences = ChiSquared(quantile, model.basis, model.data, model.fit)
-        super().__init__(model, level, model.fit, [RankTest(differences, np.arange(2), 1)])
+        linear = model if isinstance(model, LinearModel) else _linearised(model)
+        differences = ChiSquared(quantile, linear.basis, linear.data, linear.fit)
+        super().__init__(model, level, linear.fit, [RankTest(differences, np.arange(2), 1)])
         self.guarantee = (
             "The level is only asymptotic, for independent noise of equal variance: there is no "
             "finite-sample guarantee."
@@ -41,3 +43,9 @@ class AsymptoticEllipsoid(Region):
     def record(self) -> dict[str, Any]:
         arguments = {"model": self.model.record(), "confidence": self.confidence}
         return {"kind": self.method, "arguments": arguments}
+
+
+def _linearised(model: Model) -> LinearModel:
+    estimate = model.fit.frame.origin
+    gradient = model.gradient_at(estimate)
+    return LinearRegression(gradient, model.residuals(estimate) + gradient @ estimate, model.names)

@@ -53,7 +53,7 @@ class FlipTest:
     def _folds(self) -> Ints:
         if callable(self._sums.folds):
             raise ValueError(
-                "a deviation that is a function of |noise| has the point test only; give a number, "
-                "or one for each sample, to pave"
+                "this deviation has the point test only: to be paved, its function may use just "
+                "arithmetic, sqrt, exp, log, sin, cos, tan, arctan, tanh and abs, and no branch"
             )
         return np.asarray(self._sums.folds, np.int8)

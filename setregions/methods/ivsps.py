@@ -12,7 +12,7 @@ from setregions.methods.perturbations import Seed, as_level, perturbations, rank
 from setregions.methods.rank_test import RankTest
 from setregions.models.dynamic import DynamicModel
 from setregions.models.feedback import refuse_delayed_output
-from setregions.models.linear import LinearModel
+from setregions.models.linear import LinearModel, as_linear
 
 
 class IVSPS(Method):
@@ -42,7 +42,7 @@ class IVSPS(Method):
         signs: ArrayLike | None = None,
         tie_order: ArrayLike | None = None,
     ) -> None:
-        model, level = as_model(model, "IVSPS"), as_level(confidence)
+        model, level = as_linear(as_model(model, "IVSPS"), "IVSPS"), as_level(confidence)
         columns, names = _instruments(model, instruments)
         span, basis = independent(columns, names, "instruments")
         if span.shape[1] < len(model.names):

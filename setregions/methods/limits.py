@@ -48,7 +48,8 @@ def bounds(region: "Region", c: Any, tol: Any, box: Any) -> Bounds:
     elif d > MAX_DIMENSION:
         raise ValueError(
             f"{region.method} has bounds for up to {MAX_DIMENSION} parameters, and this model has "
-            f"{d}; SPS without lagged outputs and IVSPS have them in any dimension"
+            f"{d}; "
+            "SPS without lagged outputs, IVSPS and Permutation have them in any dimension"
         )
     else:
         paving = region.pave(_ROUGH_GAPS[d], box=limits)
@@ -63,7 +64,9 @@ def bounds(region: "Region", c: Any, tol: Any, box: Any) -> Bounds:
             complete = limits is None
     if limits is not None:
         own = _over_box(rows, limits)
-        outer = outer.clip(own[:, :1], own[:, 1:])
+        misses = ((outer[:, 1] < own[:, 0]) | (own[:, 1] < outer[:, 0])).any()
+        outer = np.full_like(outer, np.nan) if misses else outer.clip(own[:, :1], own[:, 1:])
+        notes += ["No member lies in the box."] * bool(misses)
     names = summary.labels(region) if c is None else [f"row {k + 1} of c" for k in range(len(rows))]
     title, notes = summary.heading(region), [*notes, region.guarantee]
     return Bounds(
@@ -164,6 +167,10 @@ def ellipsoid(region: "Region") -> Ellipsoid:
     # Entry (j, k) errs by at most γ·s_j·s_k, where s are the rows' lengths; d·γ·diag(s²) outweighs
     # it.
     shape = axes @ axes.T
+    if not (np.isfinite(shape).all() and shape.diagonal().min() > 2.0**-960):
+        raise ValueError(
+            "the ellipsoid's shape is past the range of doubles; change the data's units"
+        )
     return Ellipsoid(
         centre, 0.5 * (shape + shape.T) + np.diag(2 * d * gamma(d + 6) * shape.diagonal())
     )

@@ -3,16 +3,22 @@
 import os
 from typing import Any
 
+from setregions.arithmetic.program import Program
 from setregions.methods.asymmetric import LADSPS, OracleLADSPS, OracleSPS, RobustLADSPS, RobustSPS
+from setregions.methods.bootstrap import BootstrapPDM
+from setregions.methods.constraints import ConstraintSet
 from setregions.methods.ellipsoid import AsymptoticEllipsoid
 from setregions.methods.ivsps import IVSPS
 from setregions.methods.lscr import LSCR
 from setregions.methods.permutation import Permutation
+from setregions.methods.rank_region import RankRegion
 from setregions.methods.region import Intersection
 from setregions.methods.spcr import SPCR
 from setregions.methods.sps import SPS
 from setregions.models.dynamic import ARX, FIR
 from setregions.models.linear import Differenced, LinearRegression
+from setregions.models.nonlinear import NonlinearRegression
+from setregions.models.polynomial import ARMAX, BoxJenkins, OutputError
 from setregions.paving.result import Paving
 from setregions.paving.storage import read
 
@@ -20,10 +26,12 @@ _KINDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(ARX, FIR, Differenced, LinearRegression),
+        *(ARMAX, BoxJenkins, NonlinearRegression, OutputError),
+        *(BootstrapPDM, ConstraintSet, RankRegion),
         *(IVSPS, LSCR, SPCR, SPS, AsymptoticEllipsoid, Permutation),
         *(LADSPS, OracleLADSPS, OracleSPS, RobustLADSPS, RobustSPS),
     )
-}
+} | {"Program": Program.checked}
 
 
 def load(path: str | os.PathLike[str]) -> Paving:
@@ -35,7 +43,9 @@ def _rebuild(record: dict[str, Any]) -> Any:
     """Call a model's or a method's class with its recorded arguments."""
     if record["kind"] == "Intersection":
         return Intersection(*map(_rebuild, record["parts"]))
-    arguments = {k: _rebuild(x) if k == "model" else x for k, x in record["arguments"].items()}
+    arguments = {
+        k: _rebuild(x) if isinstance(x, dict) else x for k, x in record["arguments"].items()
+    }
     built = _KINDS[record["kind"]](**arguments)
     if "seed" in record:
         built.seed = record["seed"]

@@ -11,7 +11,7 @@ from setregions.methods.correlation import CorrelationMethod, InputLags
 from setregions.methods.method import as_model, symmetric_noise
 from setregions.methods.perturbations import Seed, as_level, perturbations
 from setregions.methods.rank_test import RankTest, Test
-from setregions.models.linear import LinearModel
+from setregions.models.base import Model
 
 
 class LSCR(CorrelationMethod):
@@ -36,7 +36,7 @@ class LSCR(CorrelationMethod):
     @proof
     def __init__(
         self,
-        model: LinearModel,
+        model: Model,
         confidence: float = 0.95,
         *,
         lags: Sequence[int] | None = None,
@@ -48,8 +48,10 @@ class LSCR(CorrelationMethod):
         tie_order: ArrayLike | None = None,
     ) -> None:
         model, level = as_model(model, "LSCR"), as_level(confidence)
-        lags = correlation.as_lags(model.na if lags is None else lags, "lags", 1)
-        input_lags = correlation.as_input_lags(input_lags, "input_lags", model, extra=0)
+        lags = correlation.as_lags(model.correlation_orders[0] if lags is None else lags, "lags", 1)
+        input_lags = correlation.as_input_lags(
+            input_lags, "input_lags", model, model.correlation_orders[2]
+        )
         texts = correlation.as_texts(higher_order)
         self._products = correlation.products(model, lags, input_lags, texts)
         count = len(self._products)
@@ -59,7 +61,7 @@ class LSCR(CorrelationMethod):
         tests: list[Test] = []
         tail = int(m * (1 - level) / (2 * count))
         for product in self._products:
-            formula = correlation.formula(model, fit.unit, [product], projects=False)
+            formula = correlation.formula(model, [product], projects=False)
             differences = LocalDifferences(formula, drawn.signs)
             tests.append(RankTest(differences, drawn.tie_order, m - tail, tail + 1))
         options = {"lags": lags, "input_lags": input_lags, "higher_order": texts}

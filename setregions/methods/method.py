@@ -1,14 +1,19 @@
 """What the regions of single methods have in common."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
+from setregions.arithmetic.signals import Affine, Space
 from setregions.arithmetic.whitening import Fit
+from setregions.methods.limit_test import LimitTest, WhereDefined
 from setregions.methods.perturbations import Perturbations, ranks_kept
 from setregions.methods.rank_test import Test
 from setregions.methods.region import Region
-from setregions.models.dynamic import DynamicModel
+from setregions.models.base import Model, SignalModel
+from setregions.models.dynamic import InputOutput
 from setregions.models.linear import Differenced, LinearModel
+from setregions.models.nonlinear import NonlinearRegression
 
 
 class Method(Region):
@@ -24,13 +29,20 @@ class Method(Region):
 
     def __init__(
         self,
-        model: LinearModel,
+        model: Model,
         level: Fraction,
         drawn: Perturbations,
         fit: Fit,
         tests: list[Test],
         **options: Any,
     ) -> None:
+        domain = (
+            LimitTest.of_domain(model.program, fit.frame)
+            if isinstance(model, NonlinearRegression)
+            else None
+        )
+        if domain is not None:
+            tests = [WhereDefined(test, domain, len(drawn.tie_order)) for test in tests]
         super().__init__(model, float(level), fit, tests)
         self.signs, self.tie_order, self.seed = *map(_read_only, drawn[:2]), drawn.seed
         self.m, self.options = len(self.tie_order), options
@@ -56,24 +68,33 @@ def _read_only(array: Any) -> Any:
     return view
 
 
-def as_model(model: Any, method: str) -> LinearModel:
-    if not isinstance(model, LinearModel):
+def as_model(model: Any, method: str) -> Model:
+    if not isinstance(model, Model):
         raise ValueError(
             f"{method} needs a model, such as LinearRegression(X, y); got {model!r:.60}"
         )
     return model
 
 
-def independent_of(model: LinearModel) -> str:
+def residual_source(model: Model) -> tuple[Callable[[Space], Any], list[Affine], float]:
+    """What makes the residuals' signal, the affine signals that it uses, and its unit."""
+    if isinstance(model, SignalModel):
+        return model.residual_signal, model.sources, model.unit
+    assert isinstance(model, LinearModel)
+    residuals = Affine(model.data, model.fit.unit)
+    return residuals, [residuals], residuals.unit
+
+
+def independent_of(model: Model) -> str:
     """The end of a sentence on what the noise must not depend on."""
     if isinstance(model, Differenced):
         return independent_of(model.source)
-    if not isinstance(model, DynamicModel):
+    if not isinstance(model, InputOutput):
         return " and independent of the regressors"
     return " and independent of the input (open loop)" if model.inputs else ""
 
 
-def symmetric_noise(model: LinearModel) -> str:
+def symmetric_noise(model: Model) -> str:
     if isinstance(model, Differenced):
         return f"the noise is independent, identically distributed{independent_of(model)}"
     return f"the noise is jointly symmetric about zero{independent_of(model)}"

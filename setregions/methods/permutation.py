@@ -13,7 +13,7 @@ from setregions.enclosures.other_quadrics import Permuted
 from setregions.methods.method import Method, as_model, independent_of
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest
-from setregions.models.linear import LinearModel, lost_offset
+from setregions.models.linear import LinearModel, as_exogenous, lost_offset
 
 
 class Permutation(Method):
@@ -40,8 +40,10 @@ class Permutation(Method):
         permutations: ArrayLike | None = None,
         tie_order: ArrayLike | None = None,
     ) -> None:
-        model, level = as_model(model, "Permutation"), as_level(confidence)
-        model.require_exogenous("Permutation")
+        model, level = (
+            as_exogenous(as_model(model, "Permutation"), "Permutation"),
+            as_level(confidence),
+        )
         kept, offset = model.without_offset("Permutation"), model.offset_index
         orders = None if permutations is None else _checked(permutations, model.n, m)
         no_signs = None if orders is None else np.ones(orders.shape, np.int8)

@@ -18,10 +18,12 @@ from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import MAX_DIMENSION
 from setregions.methods import limits
 from setregions.methods.convex import Convex
+from setregions.methods.grid import Grid, grid
 from setregions.methods.perturbations import MOST_ROWS
 from setregions.methods.rank_test import Test
-from setregions.models.linear import LinearModel
+from setregions.models.base import Model
 from setregions.paving.bounds import Bounds
+from setregions.paving.domain import as_box
 from setregions.paving.pavable import Extent
 from setregions.paving.paver import pave
 from setregions.paving.result import Paving
@@ -30,6 +32,7 @@ from setregions.paving.summary import describe_region, level
 if TYPE_CHECKING:
     from setregions.paving.outline import Outline
 
+_GRID_REACH = 6.0  # units of the frame
 _LOOSE = 32.0  # a closed-form radius above this is worth tightening
 
 
@@ -46,12 +49,17 @@ class Region:
 
     guarantee: str
     if_empty = "the data reject the model"
-    if_stuck = "stopped at the limit of double precision"
+    if_stuck = "stopped for precision, as finer boxes settle little more"
     _rank_per_test = False
 
-    def __init__(self, model: LinearModel, confidence: float, fit: Fit, tests: list[Test]) -> None:
-        self.model, self.names, self.terms = model, model.names, model.terms
-        self.confidence = confidence
+    def __init__(self, model: Model, confidence: float, fit: Fit, tests: list[Test]) -> None:
+        self.model = model
+        self._start(model.names, model.terms, confidence, fit, tests)
+
+    def _start(
+        self, names: list[str], terms: list[str], confidence: float, fit: Fit, tests: list[Test]
+    ) -> None:
+        self.names, self.terms, self.confidence = names, terms, confidence
         self.frame, self.exact_fit = fit.frame, fit.exact
         self._fit, self._tests = fit, tests
 
@@ -130,6 +138,13 @@ class Region:
         box : as for `pave`.
         """
         return limits.bounds(self, c, tol, box)
+
+    @proof
+    def grid(self, box: ArrayLike | None = None, points: int = 200) -> Grid:
+        """The uncertified test at `points` values per axis, by default about the estimate."""
+        spread = _GRID_REACH * np.linalg.norm(self.frame.matrix, axis=1)
+        around = np.stack([self.estimate - spread, self.estimate + spread], axis=1)
+        return grid(self.contains, around if box is None else as_box(box, self.names), points)
 
     @proof
     def ellipsoid(self) -> limits.Ellipsoid:
@@ -248,6 +263,7 @@ class Intersection(Region):
         risk = sum(1 - Fraction(x.confidence).limit_denominator(MOST_ROWS) for x in self.parts)
         tests = [test for part in self.parts for test in part._tests]
         super().__init__(first.model, float(max(1 - risk, 0)), first._fit, tests)
+        self.names, self.terms = first.names, first.terms
         self.exact_fit = any(part.exact_fit for part in self.parts)
         own = " ".join(f"{part.method}: {part.guarantee}" for part in self.parts)
         self.guarantee = (

@@ -11,7 +11,7 @@ from setregions.methods.correlation import CorrelationMethod, InputLags
 from setregions.methods.method import as_model, symmetric_noise
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest
-from setregions.models.linear import LinearModel
+from setregions.models.base import Model
 
 
 class SPCR(CorrelationMethod):
@@ -35,7 +35,7 @@ class SPCR(CorrelationMethod):
     @proof
     def __init__(
         self,
-        model: LinearModel,
+        model: Model,
         confidence: float = 0.95,
         *,
         k: int | Sequence[int] | None = None,
@@ -47,13 +47,13 @@ class SPCR(CorrelationMethod):
         tie_order: ArrayLike | None = None,
     ) -> None:
         model, level = as_model(model, "SPCR"), as_level(confidence)
-        lags = correlation.as_lags(model.na if k is None else k, "k", 1)
-        input_lags = correlation.as_input_lags(l, "l", model, extra=model.na)
+        lags = correlation.as_lags(model.correlation_orders[0] if k is None else k, "k", 1)
+        input_lags = correlation.as_input_lags(l, "l", model, model.correlation_orders[1])
         texts = correlation.as_texts(higher_order)
         self._products = correlation.products(model, lags, input_lags, texts)
         drawn = perturbations(model.n, level, m, rng, signs, tie_order)
         fit = model.fit
-        formula = correlation.formula(model, fit.unit, self._products, projects=True)
+        formula = correlation.formula(model, self._products, projects=True)
         differences = LocalDifferences(formula, drawn.signs)
         test = RankTest(differences, drawn.tie_order, ranks_kept(level, len(drawn.signs)))
         super().__init__(model, level, drawn, fit, [test], k=lags, l=input_lags, higher_order=texts)

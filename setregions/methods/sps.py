@@ -10,17 +10,19 @@ from numpy.typing import ArrayLike
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.inputs import as_positive, as_whole
 from setregions.arithmetic.processor import proof
-from setregions.arithmetic.whitening import Basis, independent, least_squares, whiten
+from setregions.arithmetic.whitening import Basis, Fit, independent, least_squares, whiten
 from setregions.enclosures.differences import Differences
 from setregions.enclosures.fixed_span import FixedSpan, PerturbedSpans
 from setregions.enclosures.local import LocalDifferences
 from setregions.enclosures.resimulation import Resimulation
+from setregions.enclosures.traced import GradientProjection
 from setregions.methods import asymmetry
 from setregions.methods.method import Method, as_model, independent_of, symmetric_noise
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest
+from setregions.models.base import Model, SignalModel
 from setregions.models.dynamic import DynamicModel
-from setregions.models.linear import LinearModel
+from setregions.models.linear import LinearModel, as_linear
 
 
 class SPS(Method):
@@ -48,7 +50,7 @@ class SPS(Method):
     @proof
     def __init__(
         self,
-        model: LinearModel,
+        model: Model,
         confidence: float = 0.95,
         *,
         m: int | None = None,
@@ -66,32 +68,42 @@ class SPS(Method):
         n = model.n if flipped is None else len(flipped.u)
         drawn = perturbations(n, level, m, rng, signs, tie_order, block=run)
 
-        penalty = _penalty_rows(model, ridge)
-        data, rows = model.data, drawn.signs
-        if ridge:  # in front, where they leave a simulation at rest
-            data = np.concatenate([np.insert(-penalty, 0, 0.0, axis=1), data])
-            rows = np.concatenate([np.ones((len(rows), len(penalty)), np.int8), rows], axis=1)
-        regressors = -data[:, 1:]
-        basis = whiten(regressors, model.terms) if ridge else model.basis
-        fit = least_squares(data, basis) if ridge else model.fit
-        differences: Differences
-        if flipped is not None:
-            span_of = functools.partial(_input_span, flipped, drawn.signs, penalty)
-            differences = PerturbedSpans(len(rows), span_of, data, fit)
-        elif model.na:
-            differences = LocalDifferences(
-                Resimulation(data, model.na, basis.whitener, fit.unit), rows
-            )
+        if isinstance(model, LinearModel):
+            differences, fit = _linear(model, drawn.signs, ridge, flipped)
         else:
-            differences = FixedSpan(rows, regressors, basis, data, fit)
-        test = RankTest(differences, drawn.tie_order, ranks_kept(level, len(rows)))
+            assert isinstance(model, SignalModel)
+            if ridge:
+                as_linear(model, "SPS with ridge")
+            formula = GradientProjection(
+                model.projection_signals, model.sources, not model.noise_order
+            )
+            differences, fit = LocalDifferences(formula, drawn.signs), model.fit
+        test = RankTest(differences, drawn.tie_order, ranks_kept(level, len(drawn.signs)))
         super().__init__(model, level, drawn, fit, [test], block=run, ridge=ridge, perturb=perturb)
         self.guarantee = self._exact_if(_assumption(model, run, flipped is not None))
-        if not (model.na or flipped or run > 1):
+        if not (model.noise_order or flipped or run > 1):
             self.guarantee += " " + asymmetry.sentence(model.n, self.q / self.m)
 
 
-def _flipped_input(model: LinearModel, perturb: str) -> DynamicModel | None:
+def _linear(
+    model: LinearModel, signs: Ints, ridge: float | None, flipped: DynamicModel | None
+) -> tuple[Differences, Fit]:
+    penalty, data, rows = _penalty_rows(model, ridge), model.data, signs
+    if ridge:  # in front, where they leave a simulation at rest
+        data = np.concatenate([np.insert(-penalty, 0, 0.0, axis=1), data])
+        rows = np.concatenate([np.ones((len(rows), len(penalty)), np.int8), rows], axis=1)
+    regressors = -data[:, 1:]
+    basis = whiten(regressors, model.terms) if ridge else model.basis
+    fit = least_squares(data, basis) if ridge else model.fit
+    if flipped is not None:
+        span_of = functools.partial(_input_span, flipped, signs, penalty)
+        return PerturbedSpans(len(rows), span_of, data, fit), fit
+    if model.na:
+        return LocalDifferences(Resimulation(data, model.na, basis.whitener, fit.unit), rows), fit
+    return FixedSpan(rows, regressors, basis, data, fit), fit
+
+
+def _flipped_input(model: Model, perturb: str) -> DynamicModel | None:
     if perturb not in ("noise", "input"):
         raise ValueError(f'perturb must be "noise" or "input", not {perturb!r}')
     if perturb == "noise":
@@ -129,7 +141,7 @@ def _penalty_rows(model: LinearModel, ridge: float | None) -> Floats:
     return np.concatenate([root * identity for root in roots])
 
 
-def _assumption(model: LinearModel, block: int, flips_input: bool) -> str:
+def _assumption(model: Model, block: int, flips_input: bool) -> str:
     signal = "input" if flips_input else "noise"
     if block == 1 and not flips_input:
         return symmetric_noise(model)

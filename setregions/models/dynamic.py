@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_columns, as_output, as_positive, as_whole, labels_of
+from setregions.models.base import Drivers, Model, require_samples
 from setregions.models.feedback import refuse_delayed_output
-from setregions.models.linear import Drivers, LinearModel, require_samples
+from setregions.models.linear import LinearModel
 
 Orders = int | Sequence[int]
 
@@ -26,18 +27,25 @@ def lagged_name(name: str, lag: int) -> str:
     return f"{name}[t-{lag}]" if lag else f"{name}[t]"
 
 
-class DynamicModel(LinearModel):
-    """What FIR and ARX have in common."""
+class InputOutput(Model):
+    """What all dynamic models have in common.
 
-    def __init__(
+    Attributes
+    ----------
+    start : the number of samples that serve only as initial conditions.
+    poles : the parameters that are the poles from the input, by lag.
+    """
+
+    start: int
+    poles: list[int]
+
+    def _read(
         self,
-        u: ArrayLike | None,
+        u: Any,
         y: ArrayLike,
-        na: int,
-        nb: Orders | None,
+        nb: Any,
         nk: Orders,
         offset: bool,
-        initial: str,
         dt: float | None,
         inputs: Sequence[str] | None,
     ) -> None:
@@ -46,39 +54,22 @@ class DynamicModel(LinearModel):
         count = self.u.shape[1]
         if not count and np.any(nb):
             raise ValueError(f"nb = {nb} counts the coefficients of an input, but u is None")
-        self.na = as_whole(na, "na", 0)
         self.nb, self.nk = per_input(nb, "nb", count, 1), per_input(nk, "nk", count, 0)
-        if initial not in ("data", "zero"):
-            raise ValueError(f'initial must be "data" or "zero", not {initial!r}')
-        self.offset, self.initial = bool(offset), initial
-        self.dt = None if dt is None else as_positive(dt, "dt")
+        self.offset, self.dt = bool(offset), None if dt is None else as_positive(dt, "dt")
         numbered = ["u"] if count == 1 else [f"u{j + 1}" for j in range(count)]
         self.inputs = [str(name) for name in inputs or labels_of(u) or numbered]
         if len(self.inputs) != count:
             raise ValueError(f"there are {len(self.inputs)} names for {count} input(s)")
-
         self._lags = [range(nk, nk + nb) for nb, nk in zip(self.nb, self.nk, strict=True)]
-        memory = max([self.na, *(lags[-1] for lags in self._lags)])
-        self.start = memory if initial == "data" else 0
-        """The number of samples that serve only as initial conditions."""
-        d = self.na + sum(self.nb) + self.offset
-        if d == 0:
-            raise ValueError("the model has no parameter: give an input, na or an offset")
-        require_samples(len(self.y) - self.start, d)
-        names = [f"a{lag}" for lag in range(1, self.na + 1)]
-        for label, nb in zip(self.inputs, self.nb, strict=True):
-            names += [f"b{k + 1}_{label}" if count > 1 else f"b{k + 1}" for k in range(nb)]
-        X, terms = self.input_regressors(self.u), self.input_terms()
-        all_terms = [lagged_name("y", lag) for lag in range(1, self.na + 1)] + terms
-        output = self.y[self.start :]
-        past = self._delayed([(self.y, lag) for lag in range(1, self.na + 1)], 0)
-        super().__init__(
-            np.concatenate([past, X], axis=1) if self.na else X,
-            output,
-            names + ["c"] * self.offset,
-            all_terms,
-        )
-        refuse_delayed_output(X, output, terms, remedy="use ARX, whose na counts them")
+
+    def _input_names(self) -> list[str]:
+        suffixes = [f"_{label}" for label in self.inputs] if len(self.inputs) != 1 else [""]
+        return [
+            f"b{k + 1}{end}" for end, nb in zip(suffixes, self.nb, strict=True) for k in range(nb)
+        ]
+
+    def past_outputs(self, count: int) -> Floats:
+        return self._delayed([(self.y, lag) for lag in range(1, count + 1)], 0)
 
     def input_regressors(self, u: Floats, extra: int = 0) -> Floats:
         """The lags of `u` that the model uses, `extra` further lags of each, and the constant."""
@@ -111,9 +102,55 @@ class DynamicModel(LinearModel):
     def drivers(self) -> Drivers:
         return Drivers(self.u[self.start :], self.inputs, self._lags)
 
+    @property
+    def given(self) -> Floats | None:
+        return None if not self.inputs else self.u[:, 0] if len(self.inputs) == 1 else self.u
+
+    @property
+    def correlation_orders(self) -> tuple[int, int, int]:
+        return self.noise_order, len(self.poles), len(self.poles) - self.na
+
     def arguments(self) -> dict[str, Any]:
-        kept = "y", "nb", "nk", "offset", "initial", "dt", "inputs"
+        kept = "y", "nb", "nk", "offset", "dt", "inputs"
         return {"u": self.u if self.inputs else None} | {name: getattr(self, name) for name in kept}
+
+
+class DynamicModel(InputOutput, LinearModel):
+    """What FIR and ARX have in common."""
+
+    def __init__(
+        self,
+        u: ArrayLike | None,
+        y: ArrayLike,
+        na: int,
+        nb: Orders | None,
+        nk: Orders,
+        offset: bool,
+        initial: str,
+        dt: float | None,
+        inputs: Sequence[str] | None,
+    ) -> None:
+        self._read(u, y, nb, nk, offset, dt, inputs)
+        self.na = self.noise_order = as_whole(na, "na", 0)
+        if initial not in ("data", "zero"):
+            raise ValueError(f'initial must be "data" or "zero", not {initial!r}')
+        memory = max([self.na, *(lags[-1] for lags in self._lags)])
+        self.initial, self.start = initial, memory if initial == "data" else 0
+        d = self.na + sum(self.nb) + self.offset
+        if d == 0:
+            raise ValueError("the model has no parameter: give an input, na or an offset")
+        require_samples(len(self.y) - self.start, d)
+        self.poles = list(range(self.na))
+        names = [f"a{j + 1}" for j in self.poles] + self._input_names() + ["c"] * self.offset
+        X, terms, output = self.input_regressors(self.u), self.input_terms(), self.y[self.start :]
+        regressors = np.concatenate([self.past_outputs(self.na), X], axis=1) if self.na else X
+        self._set_data(
+            regressors, output, names, [lagged_name("y", j + 1) for j in self.poles] + terms
+        )
+        refuse_delayed_output(X, output, terms, remedy="use ARX, whose na counts them")
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"initial": self.initial}
 
 
 class FIR(DynamicModel):

@@ -116,18 +116,21 @@ def domain_for(
     radius: float,
     window: Floats | float = NEAR,
 ) -> Domain:
-    """The domain for members with |z_j| ≤ radius, or else a window; not claimed to be complete."""
+    """The domain for members with |z_j| ≤ radius, or else a window; not claimed to be complete.
+
+    `window` says how far that reaches below and above the origin, along each axis.
+    """
     frame = region.frame
     reach = np.full(len(region.names), radius)
     if _needs_window(extent, box):
         nearest = region.estimate if box is None else region.estimate.clip(*box.T)
-        distance = np.abs(frame.to_frame(nearest))
-        # Stretch the frame, so that a root whose radius is a power of two is just the window.
-        stretch = np.maximum(window, distance + np.maximum(0.5 * window, distance)) / NEAR
-        frame, reach = (
-            Frame(frame.origin, frame.matrix * stretch),
-            np.full(len(stretch), 0.99 * NEAR),
+        z, (low, high) = frame.to_frame(nearest), np.broadcast_to(window, (2, len(nearest)))
+        low, high = np.minimum(-low, z - 0.5 * low), np.maximum(high, z + 0.5 * high)
+        # Move and stretch the frame, so that a root whose radius is a power of two is the window.
+        frame = Frame(
+            frame.to_parameters(0.5 * (low + high)), frame.matrix * (0.5 * (high - low) / NEAR)
         )
+        reach[:] = 0.99 * NEAR
     if on_axes:
         limits = _hull(frame, reach) if box is None else _trimmed(box, frame, reach, radius)
         frame, lattice = _along_axes(frame, limits)

@@ -119,7 +119,8 @@ def _draw_plane(subject: Subject, ax: Axes, i: int, j: int) -> None:
     ax.add_artist(PathPatch(_path(outline.inner), **_INNER))
     if not outline.outer.is_empty:
         ax.update_datalim(np.reshape(outline.outer.bounds, (2, 2)))
-    ax.plot(*subject.estimate[[i, j]], **_ESTIMATE)
+    if np.isfinite(subject.estimate).all():
+        ax.plot(*subject.estimate[[i, j]], **_ESTIMATE)
     ax.set_xlabel(subject.names[i], parse_math=False)
     ax.set_ylabel(subject.names[j], parse_math=False)
     ax.locator_params(nbins=5 if len(subject.names) < 3 else 3)

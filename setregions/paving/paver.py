@@ -24,6 +24,7 @@ from setregions.paving.support import ranges
 DEFAULT_GAPS = {1: 1e-6, 2: 1e-4, 3: 1e-2, 4: 0.1, 5: 0.5}
 # For regions that are modelled box by box, which costs far more.
 DEFAULT_LOCAL_GAPS = {1: 1e-6, 2: 1e-4, 3: 0.05, 4: 0.5, 5: 0.9}
+_LONG_EFFORT = 600  # batches
 _WIDENINGS = 4
 _GLANCE = 0.6  # a gap that shows whether a window is wide enough
 
@@ -51,11 +52,16 @@ def pave(
             status: Status = stop.status if isinstance(stop, Stopped) else "interrupted"
             return Outcome(domain, domain.search(region).runs, status)
         search = domain.search(region)
-        window = np.full(len(region.names), first_window(region))
+        window = np.full((2, len(region.names)), first_window(region))
+        settled = domain, search
         for _ in range(_WIDENINGS if domain.windowed and domain.extent == "unknown" else 0):
             outcome = _run(region, domain, search, max(target, _GLANCE), budget)
-            if outcome.status != "converged":
-                return outcome
+            if outcome.status != "converged":  # a narrower window that was settled says more
+                domain, search = settled
+                if outcome.status != "precision" or search.runs is outcome.runs:
+                    return Outcome(domain, search.runs, outcome.status)
+                break
+            settled = domain, search
             crowded = crowded_axes(Tree(domain.lattice, search.runs))
             if not crowded.any():
                 break
@@ -78,10 +84,10 @@ def resume(
 
 
 def crowded_axes(tree: Tree) -> Bools:
-    """The axes of the frame along which proven members come close to the edge of the root."""
+    """For the lower and the upper face of each axis, whether proven members come close to it."""
     radius = tree.lattice.radius
     low, high = ranges(tree, np.eye(len(radius)), outer=False).T
-    return np.maximum(-low, high) > 0.75 * radius
+    return np.stack([-low, high]) > 0.75 * radius
 
 
 def _shown(progress: bool, budget: Budget, gap: float, region: Pavable) -> Any:
@@ -89,12 +95,19 @@ def _shown(progress: bool, budget: Budget, gap: float, region: Pavable) -> Any:
 
 
 def _run(region: Pavable, domain: Domain, search: Search, gap: float, budget: Budget) -> Outcome:
-    earlier = math.inf
+    earlier, history = math.inf, [(0.0, math.inf)]
 
     def give_up() -> bool:
-        """A region need have no volume, without noise or on whole numbers; then no gap closes."""
+        """Stop where eight times the work gained little, or the region seems to have no volume."""
         nonlocal earlier
         lower, upper = total_volume(search.runs)
+        history.append((search.effort, upper - lower))
+        if not region.is_quadratic and search.effort > _LONG_EFFORT:
+            before = next(
+                doubt for effort, doubt in reversed(history) if 8.0 * effort <= search.effort
+            )
+            if upper - lower > 0.6 * before:
+                return True
         if lower > 0.0:
             return False
         if not is_laborious(search, 1 / 64, effort=False):

@@ -29,6 +29,8 @@ _STOPS = {
 
 def level(region: Pavable) -> str:
     """Such as "95% SPS region"."""
+    if math.isnan(region.confidence):
+        return f"{region.method} set"
     return f"{100 * region.confidence:.6g}% {region.method} region"
 
 
@@ -48,7 +50,9 @@ def describe_paving(paving: "Paving") -> str:
     low, high = _outward(*paving.volume, extra=0)
     stop = _STOPS.get(paving.status, region.if_stuck)
     facts = [f"Volume {low} to {high}, gap {paving.gap:.2g}; {stop}."]
-    return _page(region, ["estimate", "lower", "upper"], rows, facts + findings(paving))
+    first = int(np.isnan(region.estimate).all())
+    titles = ["estimate", "lower", "upper"][first:]
+    return _page(region, titles, [row[first:] for row in rows], facts + findings(paving))
 
 
 def findings(paving: "Paving") -> list[str]:
@@ -83,6 +87,8 @@ def _reach(paving: "Paving") -> list[str]:
     )
     claim = "No member lies in" if empty else "The limits and volume describe only its part in"
     edge = " Members come close to the window's edge." if paving.crowds_window() else ""
+    if boxed and (paving.bounds == paving.box).any():
+        edge = " It reaches the edge of the box, so these are not its own limits."
     return [f"Incomplete. {state} {claim} {place}.{edge}"]
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def record(plants: "PlantSet", envelope: "Envelope") -> dict[str, Any]:
     """Every limit in it is an outer one."""
-    region, na = plants.region, plants.model.na
+    region, poles = plants.region, plants.model.poles
     bounds, (numerator, denominator) = plants.parameter_bounds().outer, plants.nominal_taps()
     return {
         "method": region.method,
@@ -32,13 +32,13 @@ def record(plants: "PlantSet", envelope: "Envelope") -> dict[str, Any]:
         "bounds": bounds,
         "difference_equation": {
             "convention": "y[t] = a1 y[t-1] + ... + b1 u[t-nk] + ...; a pole at 0.7 is a1 = 0.7",
-            "a": region.estimate[:na],
-            "a_bounds": bounds[:na],
+            "a": region.estimate[poles],
+            "a_bounds": bounds[poles],
         },
         "matlab_polynomials": {
             "convention": "A(q) y = B(q) u in rising powers of 1/q; a pole at 0.7 is A = [1, -0.7]",
             "A": denominator,
-            "A_bounds": np.concatenate([[[1.0, 1.0]], -bounds[:na, ::-1]]),
+            "A_bounds": np.concatenate([[[1.0, 1.0]], -bounds[poles, ::-1]]),
             "B": numerator,
         },
         "dc_gain": plants.dc_gain().outer[0],

@@ -19,6 +19,11 @@ _MOST_SUSPECTS = 1000
 
 def stability(members: Members, poles: Family, subject: str) -> Verdict:
     """Is 1/poles stable for every member?"""
+    return _stability(members, poles, subject)[0]
+
+
+def _stability(members: Members, poles: Family, subject: str) -> tuple[Verdict, bool]:
+    """Also whether it is stable wherever the search has looked."""
     if members.paving is not None:
         upper, _, suspects = members.paving.maximise(Instability(poles))
         proven = upper[0] <= 0.0
@@ -29,19 +34,19 @@ def stability(members: Members, poles: Family, subject: str) -> Verdict:
             values = ", ".join(
                 f"{a} = {x:.6g}" for a, x in zip(members.region.names, witness, strict=True)
             )
-            return Verdict("no", f"{subject} is unstable for the member {values}", witness)
+            return Verdict("no", f"{subject} is unstable for the member {values}", witness), False
     if not proven:
         return Verdict(
             "unknown",
             f"{subject} is too close to the edge of stability for some members; try a design with "
             "more margin, or narrow the set with more data or a box",
-        )
+        ), False
     if members.guaranteed:
-        return Verdict("yes", f"{subject} is stable for {members.scope}")
+        return Verdict("yes", f"{subject} is stable for {members.scope}"), True
     return Verdict(
         "unknown",
         f"{subject} is stable in the searched window, but the search is incomplete; {NEXT_STEP}",
-    )
+    ), True
 
 
 def _by_frequency(members: Members, poles: Family) -> tuple[bool, Floats]:
@@ -65,12 +70,11 @@ def _by_frequency(members: Members, poles: Family) -> tuple[bool, Floats]:
 def sensitivity(members: Members, top: Family, poles: Family, tolerance: float) -> Limits:
     """The range, over the members, of the peak of |top/poles|, which is infinite if unstable."""
     solver, d = members.solver, len(members.region.names)
-    verdict = stability(members, poles, "the loop")
+    verdict, stable = _stability(members, poles, "the loop")
     if verdict.witness is not None:
         witnesses = np.stack([np.full(d, np.nan), verdict.witness])[None]
         return np.array([[0.0, np.inf]]), np.array([[np.nan, np.inf]]), witnesses
     found = peak(solver, top, poles, tolerance)
-    stable = verdict.answer == "yes" or not members.guaranteed
     # No member's peak is below its own gain at any one frequency.
     angles = np.unique(
         np.append(np.geomspace(1e-3, 1.0, 400), found.angle * np.geomspace(0.8, 1.25, 21))
@@ -90,5 +94,6 @@ def sensitivity(members: Members, top: Family, poles: Family, tolerance: float) 
         .values(witnesses)
         .max(axis=1)
     )
+    inner[np.isnan(witnesses[:, 0])] = np.nan
     outer = 0.0 - floor.upper.min(), found.upper if stable else np.inf
     return np.array([outer]), inner[None], witnesses[None]

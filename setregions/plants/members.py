@@ -9,6 +9,7 @@ from setregions.arithmetic.arrays import Floats
 from setregions.engine.lattice import MAX_DIMENSION
 from setregions.methods import limits
 from setregions.methods.region import Region
+from setregions.models.linear import LinearModel
 from setregions.paving import summary
 from setregions.paving.bounds import Bounds
 from setregions.paving.domain import as_box
@@ -47,7 +48,12 @@ class Members:
         given = self._source
         if isinstance(given, Paving) and np.all(given.box == self.box):
             return given if given.gap <= _START_GAPS[d] else given.refine(_START_GAPS[d])
-        sliceable = region.convex is not None and region.convex.is_concave and not region.model.na
+        sliceable = (
+            region.convex is not None
+            and region.convex.is_concave
+            and isinstance(region.model, LinearModel)
+            and not region.model.na
+        )
         if sliceable and (d > MAX_DIMENSION or (d > 3 and self.box is None)):
             return None
         return region.pave(_START_GAPS.get(d, 1.0), box=self.box)
@@ -55,7 +61,7 @@ class Members:
     @functools.cached_property
     def solver(self) -> Solver:
         convex: Any = self.region.convex
-        return self.paving or Slices(convex)
+        return self.paving or Slices(convex, self.box)
 
     @property
     def complete(self) -> bool:
@@ -73,6 +79,8 @@ class Members:
         return "every member" if self.complete else "every member in the stated box"
 
     def require_some(self) -> None:
+        if self.paving is None and np.isnan(self.region.bounds(tol=0.1, box=self.box).outer).any():
+            raise ValueError("the plant set has no member")
         if self.paving is not None and self.paving.volume[1] == 0.0:
             raise ValueError(
                 f"the plant set has no member. {' '.join(summary.findings(self.paving))}"

@@ -9,7 +9,7 @@ from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_numbers, as_whole
 from setregions.arithmetic.processor import proof
 from setregions.methods.region import Region
-from setregions.models.dynamic import DynamicModel
+from setregions.models.dynamic import InputOutput
 from setregions.paving import summary
 from setregions.paving.atomic import PathLike
 from setregions.paving.bounds import Bounds
@@ -32,7 +32,7 @@ class PlantSet:
 
     Parameters
     ----------
-    source : a region or a paving of an FIR or ARX model.
+    source : a region or a paving of a dynamic model. The plant is the part from the input.
     box : d × 2 limits that you know to hold the true parameters; results then rest on them.
     input : for a model with several inputs, the name or number (from 0) of the one to use.
 
@@ -54,9 +54,9 @@ class PlantSet:
         self._members = members = Members(source, box)
         self.region, self.box = members.region, members.box
         model = getattr(self.region.model, "source", self.region.model)
-        if not isinstance(model, DynamicModel):
+        if not isinstance(model, InputOutput):
             raise ValueError(
-                f"PlantSet needs a dynamic model, FIR or ARX, not {type(model).__name__}"
+                f"PlantSet needs a dynamic model, such as FIR or ARX, not {type(model).__name__}"
             )
         self.model, index = model, _as_input(input, model.inputs)
         self.input = None if index is None else model.inputs[index]
@@ -124,7 +124,7 @@ class PlantSet:
     def dc_gain(self) -> Bounds:
         """The gain at frequency 0; infinite where the set reaches an integrator."""
         paving = self._members.paving
-        if paving is None or not self.model.na:
+        if paving is None or not self.model.poles:
             return self._linear(["DC gain"], self._top.matrix[:, 1:].sum(axis=0, keepdims=True))
         return self._members.as_bounds(
             ["DC gain"], *ranges.dc_gain(paving, self._top, self._bottom)
@@ -134,7 +134,7 @@ class PlantSet:
     def pole_radius(self) -> Bounds:
         """The largest modulus of a pole."""
         paving = self._members.paving
-        if paving is None or not self.model.na:
+        if paving is None or not self.model.poles:
             witnesses = self._linear([""], np.eye(1, len(self.region.names))).witnesses
             return self._members.as_bounds(
                 ["pole radius"], np.zeros((1, 2)), np.zeros((1, 2)), witnesses
@@ -150,7 +150,7 @@ class PlantSet:
                 f"steps must be at most {_MOST_STEPS:,}; dc_gain gives the final value"
             )
         names, paving = [f"sample {t}" for t in range(steps)], self._members.paving
-        if paving is None or not self.model.na:
+        if paving is None or not self.model.poles:
             found = self._linear([], self._top.matrix[:, 1:].cumsum(axis=0))
             rows = np.arange(steps).clip(max=self._top.length - 1)
             return self._members.as_bounds(
@@ -163,8 +163,8 @@ class PlantSet:
     @proof
     def is_stable(self) -> Verdict:
         """Has every member all of its poles strictly inside the unit circle?"""
-        if not self.model.na:
-            return Verdict("yes", "an FIR model is always stable")
+        if not self.model.poles:
+            return Verdict("yes", "a model with no pole is always stable")
         return loops.stability(self._members, self._bottom, "the plant")
 
     def _loop(self, controller: Any) -> tuple[Family, Family]:

@@ -8,7 +8,7 @@ from flint import fmpq, fmpq_mat, fmpq_poly
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.samples import Rationals
-from setregions.models.dynamic import DynamicModel
+from setregions.models.dynamic import InputOutput
 
 
 def rational(coefficients: Any) -> fmpq_poly:
@@ -52,12 +52,12 @@ class Family:
         return Family([part(fmpq_poly([0, 1 / Rationals.number(radius)])) for part in self.parts])
 
 
-def plant_families(model: DynamicModel, index: int | None, d: int) -> tuple[Family, Family]:
+def plant_families(model: InputOutput, index: int | None, d: int) -> tuple[Family, Family]:
     """B of one input, and A, with G = B/A."""
     delay, zero = fmpq_poly([0, 1]), fmpq_poly(0)
     numerator, denominator = [zero] * (1 + d), [fmpq_poly(1)] + [zero] * d
-    for lag in range(1, model.na + 1):
-        denominator[lag] = -(delay**lag)
+    for lag, j in enumerate(model.poles, 1):
+        denominator[1 + j] = -(delay**lag)
     if index is not None:
         first = 1 + model.na + sum(model.nb[:index])
         for j in range(model.nb[index]):

@@ -23,7 +23,11 @@ _STEPS = 48  # boxes across the polygon
 class Slices:
     """Maximises a `Ratio` of which only the top or only the bottom depends on θ."""
 
-    def __init__(self, convex: Convex) -> None:
+    def __init__(self, convex: Convex, box: Floats | None) -> None:
+        """A box narrows the set only if it holds the estimate, from which the search starts."""
+        origin = convex.frame.origin
+        usable = box is not None and ((box[:, 0] < origin) & (origin < box[:, 1])).all()
+        self._subsets = convex.within(box) if box is not None and usable else None
         self._convex, self.frame = convex, convex.frame
         self._radius = float(convex.semi_axes().max())
         self.suspects: list[Floats] = []
@@ -47,6 +51,7 @@ class Slices:
                     upper[:, arc], best[:, arc], points[:, arc] = self._tighten(
                         planes[arc], upper[:, arc]
                     )
+        upper[np.isnan(upper)] = np.inf
         return Extremes(
             upper.ravel(), best.ravel(), self.frame.to_parameters(points.reshape(-1, d))
         )
@@ -78,7 +83,7 @@ class Slices:
         errors = np.full(
             len(_SIDES), gamma(8)
         )  # of each direction's two terms, of length at most 1
-        limits, points = self._convex.reaches(_SIDES @ axes, errors, _TOLERANCE)
+        limits, points = self._convex.reaches(_SIDES @ axes, errors, _TOLERANCE, self._subsets)
         upper = np.minimum(
             known,
             flat.bounds(self.frame, _cover(limits, _STEPS), np.full(flat.count, -np.inf)).max(

@@ -5,7 +5,7 @@ import numpy as np
 from setregions.arithmetic.arrays import Bools, Floats
 from setregions.arithmetic.frame import Frame, homogeneous
 from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
-from setregions.arithmetic.signals import Affine
+from setregions.arithmetic.signals import Affine, Fixed
 from setregions.arithmetic.taylor import Taylor
 from setregions.engine.tree import Pieces
 from setregions.paving.extremes import on_pieces, two_sided_goals, upper_bounds
@@ -38,6 +38,13 @@ def verdicts(family: Family, frame: Frame, pieces: Pieces) -> tuple[Bools, Bools
     p = Taylor(p.space, p.coefficients, p.error + rounding, p.size, False)
     low, high = upper_bounds(p.window(0, 1), pieces)
     stable, unstable = (low[:, 0] < 0.0) | (high[:, 0] < 0.0), np.zeros(len(rounding), bool)
+    # The steps below degenerate where real poles lie on both sides of the circle; this does not.
+    for side in 1.0, -1.0:
+        powers = Fixed(
+            np.where(np.arange(family.length) % 2, side, 1.0)[::-1, None].copy(), np.ones((1, 1))
+        )
+        value = p.convolved(p.space.fixed(powers, 0)).window(family.length - 1, family.length)
+        unstable |= upper_bounds(value * p.window(0, 1), pieces)[1][:, 0] <= 0.0
     for n in range(family.length - 1, 0, -1):
         scale = 1.0 / powers_of_two_above(p.size)
         p = Taylor(

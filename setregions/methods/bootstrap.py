@@ -1,0 +1,132 @@
+"""The bootstrap-style perturbed dataset method."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Bools, Floats, Ints
+from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.inputs import as_points
+from setregions.arithmetic.processor import proof
+from setregions.arithmetic.program import Program
+from setregions.engine.comparisons import Comparisons
+from setregions.methods.method import Method, as_model, symmetric_noise
+from setregions.methods.perturbations import (
+    Perturbations,
+    Seed,
+    as_level,
+    perturbations,
+    ranks_kept,
+)
+from setregions.methods.sps import SPS
+from setregions.models.base import Model
+from setregions.models.linear import LinearModel
+
+Estimator = Callable[[Any, Floats], ArrayLike]
+
+
+class BootstrapPDM(Method):
+    """Z_i = ‖Ψ̃·(θ − θ̃)‖², with the estimate θ̃ and the regressors Ψ̃ of a perturbed data set.
+
+    With least squares on a model that is linear in θ this is exactly `SPS`, and is paved as such.
+    With any other estimator it has only the point test, in floating point, and the grid.
+
+    Parameters
+    ----------
+    estimator : a function of (u, y) that returns θ, where u is the model's regressors, input or x;
+        least squares by default.
+
+    The others are those of `SPS`.
+    """
+
+    @proof
+    def __init__(
+        self,
+        model: Model,
+        confidence: float = 0.95,
+        *,
+        estimator: Estimator | None = None,
+        m: int | None = None,
+        rng: Seed = None,
+        signs: ArrayLike | None = None,
+        tie_order: ArrayLike | None = None,
+    ) -> None:
+        model, level = as_model(model, "BootstrapPDM"), as_level(confidence)
+        if not (estimator is None or callable(estimator)):
+            raise ValueError(f"estimator must be a function of (u, y), or None; got {estimator!r}")
+        drawn = perturbations(model.n, level, m, rng, signs, tie_order)
+        self._estimator = estimator
+        if estimator is None and isinstance(model, LinearModel):
+            tests = SPS(model, confidence, signs=drawn.signs, tie_order=drawn.tie_order)._tests
+        else:
+            tests = [_Refits(model, estimator, drawn, ranks_kept(level, len(drawn.signs)))]
+        super().__init__(model, level, drawn, model.fit, tests)
+        self.guarantee = self._exact_if(symmetric_noise(model))
+
+    @property
+    def estimate(self) -> Floats:
+        return _estimate(self.model, self._estimator)
+
+
+def _estimate(model: Model, estimator: Estimator | None) -> Floats:
+    if estimator is None:
+        return model.fit.frame.origin.copy()
+    return as_points(np.ravel(estimator(model.given, model.y)), len(model.names))[0][0]
+
+
+class _Refits:
+    """The rank, from estimating again on each perturbed data set."""
+
+    is_quadratic = False
+    horizon: float | None = None
+
+    def __init__(
+        self, model: Model, estimator: Estimator | None, drawn: Perturbations, highest: int
+    ) -> None:
+        self._model, self._estimator, self._drawn, self._highest = model, estimator, drawn, highest
+
+    def _z(self, theta: Floats, signs: Ints, residuals: Floats) -> float:
+        from scipy.signal import lfilter
+
+        model, arguments = self._model, self._model.arguments()
+        change = lfilter(*model.noise_filter(theta), (signs - 1) * residuals)
+        arguments["y"] = model.y + np.pad(change, (len(model.y) - model.n, 0))
+        if "f" in arguments:
+            arguments["f"] = Program(**arguments["f"]["arguments"])
+        perturbed = type(model)(**arguments)
+        return float(
+            np.square(
+                perturbed.gradient_at(theta) @ (theta - _estimate(perturbed, self._estimator))
+            ).sum()
+        )
+
+    def rank(self, points: Floats) -> Ints:
+        signs, tie_order = self._drawn[:2]
+        ranks = np.full(len(points), len(signs))
+        for k, (theta, residuals) in enumerate(
+            zip(points, self._model.residuals(points), strict=True)
+        ):
+            if np.isfinite(residuals).all():
+                z = np.array([self._z(theta, row, residuals) for row in signs])
+                ranks[k] = 1 + np.count_nonzero(
+                    (z[0] > z) | ((z[0] == z) & (tie_order[0] > tie_order))
+                )
+        return ranks
+
+    def passes(self, points: Floats) -> Bools:
+        return self.rank(points) <= self._highest
+
+    def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
+        raise ValueError(
+            "BootstrapPDM cannot be certified with this estimator: nothing bounds how its result "
+            "changes over a box. Use grid() or contains(), or SPS"
+        )
+
+    def radius(self, frame: Frame) -> float:
+        return math.inf
+
+    def convex(self, frame: Frame) -> None:
+        return None

@@ -1,0 +1,74 @@
+"""A rank test on a user's own function."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.inputs import as_whole
+from setregions.arithmetic.processor import proof
+from setregions.arithmetic.program import Program
+from setregions.arithmetic.tracing import Tape
+from setregions.enclosures.local import LocalDifferences
+from setregions.enclosures.traced import UserStatistic
+from setregions.methods.method import Method, as_model, residual_source, symmetric_noise
+from setregions.methods.perturbations import Seed, perturbations
+from setregions.methods.rank_test import RankTest
+from setregions.models.base import Model
+
+
+class RankRegion(Method):
+    """The θ at which h1 ≤ rank ≤ h2, for Z_i = z(u, s_i∘ε(θ), θ). The level is (h2 − h1 + 1)/m.
+
+    Parameters
+    ----------
+    z : plain NumPy code, as for `NonlinearRegression`, that returns one number. Its u is the
+        model's regressors, input or x. It must not look at the outputs in any other way.
+    h1, h2 : the lowest and the highest rank that is kept.
+    m : the number of sums; 100 by default.
+
+    The others are those of `SPS`.
+    """
+
+    @proof
+    def __init__(
+        self,
+        model: Model,
+        z: Callable[[Any, Any, Any], Any] | Program,
+        h1: int,
+        h2: int,
+        *,
+        m: int | None = None,
+        rng: Seed = None,
+        signs: ArrayLike | None = None,
+        tie_order: ArrayLike | None = None,
+    ) -> None:
+        model, h1, h2 = as_model(model, "RankRegion"), as_whole(h1, "h1", 1), as_whole(h2, "h2", 1)
+        drawn = perturbations(model.n, Fraction(1), m, rng, signs, tie_order)  # any m will do
+        m, d = len(drawn.signs), len(model.names)
+        if not h1 <= h2 <= m:
+            raise ValueError(
+                f"the ranks need 1 ≤ h1 ≤ h2 ≤ m; got h1 = {h1}, h2 = {h2} and m = {m}"
+            )
+        residuals, sources, unit = residual_source(model)
+        if not isinstance(z, Program):
+            tape = Tape()
+            z = tape.program(
+                tape.call(z, "z", model.given, tape.inputs(model.n, d) * unit, tape.inputs(d))
+            )
+        z.require_inputs(model.n + d)
+        if len(z.outputs) != 1:
+            raise ValueError(f"z must return one number, not {np.size(z.outputs)}")
+        differences = LocalDifferences(UserStatistic(z, residuals, sources, d), drawn.signs)
+        test = RankTest(differences, drawn.tie_order, h2, h1)
+        super().__init__(
+            model, Fraction(h2 - h1 + 1, m), drawn, model.fit, [test], z=z.record(), h1=h1, h2=h2
+        )
+        self.guarantee = self._exact_if(symmetric_noise(model))
+
+    def record(self) -> dict[str, Any]:
+        record = super().record()
+        del record["arguments"]["confidence"]
+        return record

@@ -1,0 +1,173 @@
+"""What every model offers."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.inputs import as_points
+from setregions.arithmetic.processor import proof
+from setregions.arithmetic.rounding import power_of_two_above
+from setregions.arithmetic.signals import Affine, Space
+from setregions.arithmetic.taylor import AtPoints
+from setregions.arithmetic.whitening import Fit, least_squares, whiten
+
+
+class Drivers(NamedTuple):
+    """The signals that are independent of the noise, and the lags that the model uses."""
+
+    values: Floats
+    """One column for each, with one row for each residual."""
+    names: list[str]
+    lags: list[range]
+
+
+class Model:
+    """Data, and the residuals that parameters leave of them.
+
+    Attributes
+    ----------
+    names : the name of each parameter.
+    terms : what each parameter multiplies.
+    n : the number of residuals.
+    na : the number of lagged outputs, which are the first regressors.
+    noise_order : the number of parameters through which past noise acts.
+    """
+
+    na = noise_order = 0
+    remarks: Sequence[str] = ()
+    y: Floats
+
+    def _set_names(self, names: Sequence[str], terms: Sequence[str], n: int, d: int) -> None:
+        self.n, self.names, self.terms = n, list(names), list(terms)
+        if len(self.names) != d:
+            raise ValueError(f"there are {len(self.names)} names for {d} column(s)")
+        if len(set(self.names)) != d:
+            raise ValueError(f"each parameter needs its own name, but they are {self.names}")
+        require_samples(n, d)
+
+    def residuals(self, theta: ArrayLike) -> Floats:
+        """ε(θ) in floating point: n values for one θ, and k × n for k of them."""
+        points, single = as_points(theta, len(self.names))
+        residuals = self._residuals(points)
+        return residuals[0] if single else residuals
+
+    def _residuals(self, points: Floats) -> Floats:
+        raise NotImplementedError
+
+    @functools.cached_property
+    def fit(self) -> Fit:
+        """The least-squares fit."""
+        raise NotImplementedError
+
+    @property
+    def offset_index(self) -> int | None:
+        """The parameter that multiplies a constant, if there is one."""
+        return None
+
+    @property
+    def drivers(self) -> Drivers:
+        raise NotImplementedError
+
+    @property
+    def given(self) -> Floats | None:
+        """What users' functions get as u: the regressors, the input or x."""
+        raise NotImplementedError
+
+    @property
+    def correlation_orders(self) -> tuple[int, int, int]:
+        """Suitable numbers of error correlations, and of further input lags in SPCR and LSCR."""
+        return self.noise_order, 0, 0
+
+    def gradient_at(self, theta: Floats) -> Floats:
+        """−∂ε/∂θ in floating point, n × d."""
+        raise NotImplementedError
+
+    def noise_filter(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The taps of the filter through which the noise reaches the output."""
+        return np.ones(1), np.append(1.0, -theta[: self.na])
+
+    def differenced(self) -> Any:
+        """The differences of samples 1 and 2, 3 and 4, and so on, without the offset."""
+        raise ValueError(
+            f"differenced() needs a model that is linear in θ, not {type(self).__name__}"
+        )
+
+    def arguments(self) -> dict[str, Any]:
+        """The arguments that build this model again."""
+        raise NotImplementedError
+
+    def record(self) -> dict[str, Any]:
+        return {"kind": type(self).__name__, "arguments": self.arguments()}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(self.names)}; n = {self.n})"
+
+
+def require_samples(n: int, d: int) -> None:
+    """Refuse data that any parameters could fit."""
+    if n <= d:
+        raise ValueError(
+            f"too few samples: {d} parameter(s) need at least {d + 1} residuals, and the data give "
+            f"{max(n, 0)}"
+        )
+
+
+class SignalModel(Model):
+    """A model whose residuals are not affine in θ. It states them once, as signals."""
+
+    sources: list[Affine]
+
+    @functools.cached_property
+    def unit(self) -> float:
+        """A power of two near the output's size, in which the signals are measured."""
+        return power_of_two_above(float(np.abs(self.y).max()))
+
+    def residual_signal(self, space: Space) -> Any:
+        raise NotImplementedError
+
+    def projection_signals(self, space: Space, signs: Any) -> list[Any]:
+        """The predictor's gradient on the output that v = s∘ε would give, and then v."""
+        raise NotImplementedError
+
+    def _starts(self) -> list[Floats]:
+        raise NotImplementedError
+
+    @proof
+    def _residuals(self, points: Floats) -> Floats:
+        signal = self.residual_signal(AtPoints(points, np.arange(len(points))))
+        return signal.coefficients[:, 0] * self.unit
+
+    @proof
+    def gradient_at(self, theta: Floats) -> Floats:
+        space = AtPoints(theta[None], np.zeros(1, np.int64))
+        columns = self.projection_signals(space, np.ones((1, self.n), np.int8))[:-1]
+        return np.transpose([column.coefficients[0, 0] for column in columns]) * self.unit
+
+    @functools.cached_property
+    @proof
+    def fit(self) -> Fit:
+        """The best local minimum of the squared residuals. It only proposes a frame."""
+        from scipy.optimize import least_squares as minimise
+
+        def residuals(theta: Floats) -> Floats:
+            return self._residuals(theta[None])[0] / self.unit
+
+        def jacobian(theta: Floats) -> Floats:
+            return np.nan_to_num(-self.gradient_at(theta) / self.unit, posinf=0.0, neginf=0.0)
+
+        starts = [x for x in self._starts() if np.isfinite(residuals(x) ** 2).all()]
+        if not starts:
+            raise ValueError("the model is undefined, or overflows, at its starting point")
+        limits = {"ftol": 1e-14, "xtol": 1e-14, "gtol": None, "max_nfev": 500, "x_scale": "jac"}
+        estimate = min(
+            (minimise(residuals, x, jacobian, **limits) for x in starts), key=lambda x: x.cost
+        ).x
+        gradient = self.gradient_at(estimate)
+        # The linearised model gives the frame's shape and size.
+        data = np.column_stack([self.residuals(estimate) + gradient @ estimate, -gradient])
+        fit = least_squares(data, whiten(gradient, self.names, "model's gradients at the estimate"))
+        return fit._replace(frame=fit.frame._replace(origin=estimate))

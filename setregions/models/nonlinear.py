@@ -1,0 +1,97 @@
+"""Regression on a user's function."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.inputs import as_columns, as_numbers, as_output, labels_of
+from setregions.arithmetic.processor import proof
+from setregions.arithmetic.program import Program
+from setregions.arithmetic.signals import Space, parameter_sources
+from setregions.arithmetic.tracing import Symbols, Tape
+from setregions.models.base import Drivers, SignalModel
+
+
+class NonlinearRegression(SignalModel):
+    """y = f(x, θ) + w. A θ at which f or its gradient is undefined is no member of any region.
+
+    Parameters
+    ----------
+    f : plain NumPy code that returns one value for each sample. It may use + − × ÷, powers, sqrt,
+        exp, log, sin, cos, tan, arctan, tanh and abs, but may not branch on θ.
+    x : n values, or n rows; it must not depend on the noise.
+    y : n outputs.
+    start : where the search for the estimate starts.
+    names : a name for each parameter.
+    """
+
+    @proof
+    def __init__(
+        self,
+        f: Callable[[Floats, Any], ArrayLike] | Program,
+        x: ArrayLike,
+        y: ArrayLike,
+        start: ArrayLike,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        self._columns, self._labels = as_columns(x, "x"), labels_of(x)
+        self.x, self.y = self._columns.reshape(np.shape(x)), as_output(y, self._columns, "x")
+        self.start = as_columns(np.atleast_1d(as_numbers(start, "start")), "start").ravel()
+        d = len(self.start)
+        names = names or [f"theta{j + 1}" for j in range(d)]
+        self._set_names([str(name) for name in names], names, len(self.y), d)
+        tape = Tape()
+        theta = tape.inputs(d)
+        values = (
+            tape.replay(f, theta) if isinstance(f, Program) else tape.call(f, "f", self.x, theta)
+        )
+        if len(values) not in (1, self.n):
+            raise ValueError(
+                f"f must return one value for each of the {self.n} samples, not {len(values)}"
+            )
+        self._values = tape.program(values)
+        self.sources = parameter_sources(d)
+        self._residual_program = tape.program(self.residual_symbols(tape, theta))
+        self.program = tape.program(
+            [*self.gradient_symbols(tape, theta), *self.residual_symbols(tape, theta)]
+        )
+        """The gradient, column by column, and then the residuals."""
+
+    def residual_symbols(self, tape: Tape, theta: Symbols) -> Symbols:
+        return (self.y - tape.replay(self._values, theta)) * (1.0 / self.unit)
+
+    def gradient_symbols(self, tape: Tape, theta: Symbols) -> Symbols:
+        values = np.broadcast_to(tape.replay(self._values, theta), self.n)
+        return np.concatenate([tape.derivatives(values, x) for x in theta]) * (1.0 / self.unit)
+
+    def residual_signal(self, space: Space) -> Any:
+        return space.run(self._residual_program, list(map(space.affine, self.sources)), 1)[0]
+
+    def projection_signals(self, space: Space, signs: Any) -> list[Any]:
+        inputs = list(map(space.affine, self.sources))
+        *columns, residuals = space.run(self.program, inputs, 1 + len(inputs))
+        return [*columns, residuals.signed(signs)]
+
+    def _starts(self) -> list[Floats]:
+        return [self.start]
+
+    @property
+    def drivers(self) -> Drivers:
+        count = self._columns.shape[1]
+        names = self._labels or (["x"] if count == 1 else [f"x{j + 1}" for j in range(count)])
+        return Drivers(self._columns, names, [range(1)] * count)
+
+    @property
+    def correlation_orders(self) -> tuple[int, int, int]:
+        return max(len(self.names) - self._columns.shape[1], 0), 0, 0
+
+    @property
+    def given(self) -> Floats:
+        return self.x
+
+    def arguments(self) -> dict[str, Any]:
+        data = {"x": self.x, "y": self.y, "start": self.start, "names": self.names}
+        return {"f": self._values.record()} | data
