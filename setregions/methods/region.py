@@ -18,12 +18,12 @@ from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import MAX_DIMENSION
 from setregions.methods import limits
 from setregions.methods.convex import Convex
-from setregions.methods.grid import Grid, grid
 from setregions.methods.perturbations import MOST_ROWS
 from setregions.methods.rank_test import Test
 from setregions.models.base import Model
 from setregions.paving.bounds import Bounds
 from setregions.paving.domain import as_box
+from setregions.paving.grid import Grid, grid
 from setregions.paving.pavable import Extent
 from setregions.paving.paver import pave
 from setregions.paving.result import Paving

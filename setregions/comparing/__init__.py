@@ -1,0 +1,1 @@
+"""Several regions side by side."""
