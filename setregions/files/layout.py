@@ -23,6 +23,14 @@ class Layout(NamedTuple):
     start: int  # lines before the data
 
 
+class RowError(ValueError):
+    """A fault in one row. The caller knows what the file calls that row."""
+
+    def __init__(self, row: int, message: str) -> None:
+        super().__init__(message)
+        self.row = row
+
+
 def rows(lines: list[str], separator: str, start: int = 0) -> Iterator[Row]:
     """Split the lines from index `start` on, leaving out wholly empty rows."""
     source: Iterable[str] = lines[start:]
@@ -39,9 +47,9 @@ def rows(lines: list[str], separator: str, start: int = 0) -> Iterator[Row]:
         raise ValueError(f"line {line} has a stray quote or an overlong cell ({error})") from None
 
 
-def find_layout(lines: list[str]) -> Layout:
+def find_layout(lines: list[str], separators: str = _SEPARATORS) -> Layout:
     """Work out the layout. A row that may be data is data: it then fails by its line number."""
-    separator, numeric, model = _sample(lines)
+    separator, numeric, model = _sample(lines, separators)
     above: list[Row] = []  # the rows before the first one with numbers in all the usual columns
     for line, cells in rows(lines, separator):
         cells = [cell.strip() for cell in cells]
@@ -81,16 +89,38 @@ def find_layout(lines: list[str]) -> Layout:
         if not cells[0].startswith("#") and (line == first - 1 or _filled(cells) > 1):
             header = (line, _names(cells, lines[line - 1], separator, width))
     if not header:
+        _refuse_numbered_header(next(rows(lines, separator, start - 1)), model)
         return Layout(separator, [""] * len(model), width, start - 1)
     start = next((line for line, _ in above if line > header[0]), first)
+    if start > header[0] + 1:  # across an empty row, the header may be a title
+        _refuse_numbered_header(next(rows(lines, separator, start - 1)), model)
     return Layout(separator, header[1], _filled(header[1]), start - 1)
 
 
-def _sample(lines: list[str]) -> tuple[str, frozenset[int], list[str]]:
+def _refuse_numbered_header(row: Row, model: list[str]) -> None:
+    """Refuse a first row like time,450,500, which may as well be data with a bad cell."""
+    line, cells = row[0], [cell.strip() for cell in row[1]]
+    if _filled(cells) != _filled(model) or not any(map(_is_value, cells)):
+        return
+    for index, (cell, below) in enumerate(zip(cells, model, strict=False)):
+        word = any(map(str.isalpha, cell)) and not (_is_value(cell) or _MISSING.fullmatch(cell))
+        if (word or (index == 0 and not cell)) and _is_value(below.strip()):
+            raise RowError(
+                line,
+                f"has {cell[:60]!r} beside numbers, so it may be a header or data; "
+                "start each column name with a letter, or correct the cell",
+            )
+
+
+def _is_value(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or _DATE_OR_TYPO.fullmatch(cell.rstrip("APM")))
+
+
+def _sample(lines: list[str], separators: str) -> tuple[str, frozenset[int], list[str]]:
     """Return the separator, the numeric columns and a typical row, by vote of the last rows."""
     votes = []
     for line in reversed(lines):
-        if vote := _split_line(line):
+        if vote := _split_line(line, separators):
             votes.append(vote)
         if len(votes) == _SAMPLE:
             break
@@ -101,10 +131,10 @@ def _sample(lines: list[str]) -> tuple[str, frozenset[int], list[str]]:
     return shape[0], shape[1], votes[shapes.index(shape)][1]
 
 
-def _split_line(line: str) -> tuple[str, list[str]] | None:
+def _split_line(line: str, separators: str) -> tuple[str, list[str]] | None:
     """Split one line so as to give only numbers, or else some; None if it holds none."""
     splits = []
-    for separator in _SEPARATORS:
+    for separator in separators:
         try:
             splits += [(separator, cells) for _, cells in rows([line], separator)]
         except ValueError:  # the quotes do not fit this separator

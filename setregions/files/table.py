@@ -1,9 +1,10 @@
-"""Read columns of numbers from a text table."""
+"""Read columns of numbers from a text table, a spreadsheet or a file of arrays."""
 
 import io
 import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,20 +12,24 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from setregions.files.layout import NUMBER, find_layout, rows
+from setregions.files.arrays import SUFFIXES, Array, as_columns, read_arrays
+from setregions.files.layout import NUMBER, Layout, RowError, find_layout, rows
+from setregions.files.limits import reading
+from setregions.files.sheet import read_sheet
+from setregions.files.times import even_step, step_of_texts
 
-MAX_BYTES = 10**9
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells stay text until their column is asked for, so unused columns may hold anything."""
+    """Cells are checked when their column is asked for, so unused columns may hold anything."""
 
     path: Path
     names: tuple[str, ...]
-    _lines: list[int] = field(repr=False)  # the file's line number of each row
-    _columns: list[list[str]] = field(repr=False)
+    _unit: str = field(repr=False)  # what the file calls a row
+    _lines: Sequence[int] = field(repr=False)  # the file's number for each row
+    _columns: Sequence[list[str] | Array] = field(repr=False)
 
     def find(self, column: str | int) -> int:
         """Return the index, from 0, of a column given by its name or its number from 1."""
@@ -48,18 +53,44 @@ class Table:
     def column(self, column: str | int) -> NDArray[np.float64]:
         """Return a column's numbers, each the double nearest to its text."""
         index = self.find(column)
-        cells = self._columns[index]
+        stored = self._columns[index]
+        if isinstance(stored, np.ndarray) and stored.dtype.kind in "biuf" and stored.ndim == 1:
+            numbers = stored.astype(np.float64)
+            if (bad := np.flatnonzero(~np.isfinite(numbers))).size:
+                raise self._error(int(bad[0]), index, f"'{stored[bad[0]]}' is not a finite number")
+            return numbers
+        cells = self._texts(index)
         has_points = any("." in cell for cell in cells)
         values = np.empty(len(cells))
         for row, cell in enumerate(cells):
             try:
-                values[row] = self._number(cell.strip(), has_points)
+                values[row] = self._number(cell, has_points)
             except ValueError as error:
-                place = f"line {self._lines[row]}, column {self.names[index]!r}"
-                raise ValueError(f"{self.path}: {place}: {error}") from None
+                raise self._error(row, index, error) from None
         return values
 
     __getitem__ = column
+
+    def sample_time(self, column: str | int) -> float:
+        """Return the mean step of a time column: in seconds for dates and clock times.
+
+        Jitter is accepted. A gap, a repeat or a step backward raises ValueError.
+        """
+        index = self.find(column)
+        cells = self._texts(index)
+        try:
+            if NUMBER.fullmatch(cells[0]):
+                return even_step(np.diff(self.column(column)))
+            return step_of_texts(cells)
+        except RowError as error:
+            raise self._error(error.row, index, error) from None
+
+    def _texts(self, index: int) -> list[str]:
+        return [str(cell).strip() for cell in self._columns[index]]
+
+    def _error(self, row: int, index: int, cause: object) -> ValueError:
+        place = f"{self._unit} {self._lines[row]}, column {self.names[index]!r}"
+        return ValueError(f"{self.path}: {place}: {cause}")
 
     def _number(self, text: str, has_points: bool) -> float:
         if not text:
@@ -79,25 +110,32 @@ class Table:
     @cached_property
     def _decimal_commas(self) -> bool:
         """Whether some cell, such as 0,5, can only have a decimal comma."""
-        commas = (cell.strip() for cells in self._columns for cell in cells if "," in cell)
+        texts = (cells for cells in self._columns if isinstance(cells, list))
+        commas = (cell.strip() for cells in texts for cell in cells if "," in cell)
         return any(NUMBER.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c) for c in commas)
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
-    """Read a text table. Bad input raises ValueError with a one-line message."""
+    """Read a text, .xlsx, .mat, .npz or .npy file. Bad input raises a one-line ValueError."""
     path = Path(path)
-    try:
-        return _parse(path, _read_lines(path))
-    except OSError as error:
-        raise ValueError(f"{path}: cannot read the file ({error.strerror})") from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    with reading(path):
+        if path.suffix.lower() in SUFFIXES:
+            header, columns = zip(*as_columns(read_arrays(path)), strict=True)
+            return Table(path, _named(header), "row", range(1, len(columns[0]) + 1), columns)
+        unit = "line"
+        try:
+            if path.suffix.lower() in (".xlsx", ".xlsm"):
+                sheet, lines = read_sheet(path)
+                unit = f"sheet {sheet!r}, row"
+                return _parse(path, unit, lines, find_layout(lines, "\t"))
+            lines = _read_lines(path)
+            return _parse(path, unit, lines, find_layout(lines))
+        except RowError as error:
+            raise ValueError(f"{unit} {error.row} {error}") from None
 
 
 def _read_lines(path: Path) -> list[str]:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError("the file is larger than the limit of 1 GB")
-    not_text = "not a UTF-8 text file (.xlsx, .mat and .npz are not read); save it as UTF-8 CSV"
+    not_text = "not a UTF-8 text file, nor named .xlsx, .mat, .npz or .npy; save it as UTF-8 CSV"
     try:
         text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -110,8 +148,8 @@ def _read_lines(path: Path) -> list[str]:
     return io.StringIO(text.replace("\r\r\n", "\n"), newline=None).readlines()
 
 
-def _parse(path: Path, lines: list[str]) -> Table:
-    separator, header, required, start = find_layout(lines)
+def _parse(path: Path, unit: str, lines: list[str], layout: Layout) -> Table:
+    separator, header, required, start = layout
     width = len(header)
     numbers: list[int] = []
     flat: list[str] = []  # a list for each row would keep the garbage collector busy
@@ -119,20 +157,24 @@ def _parse(path: Path, lines: list[str]) -> Table:
         if len(cells) != width:
             if len(cells) < required or "".join(cells[width:]).strip():
                 model = f"the header {header}" if any(header) else "a typical row"
-                raise ValueError(
-                    f"line {line} has {len(cells)} cell(s), but {model} has {width}: "
-                    f"{lines[line - 1].strip()[:60]!r}"
+                raise RowError(
+                    line,
+                    f"has {len(cells)} cell(s), but {model} has {width}: "
+                    f"{lines[line - 1].strip()[:60]!r}",
                 )
             cells = (cells + [""] * width)[:width]
         # Two lone quotes, such as ditto marks, make one cell of the rows between them.
         if '"' in lines[line - 1] and any(
             "\n" in cell and cell.count(separator) >= width - 1 for cell in cells
         ):
-            raise ValueError(f"line {line} opens a quote that takes in the next row")
+            raise RowError(line, "opens a quote that takes in the next row")
         numbers.append(line)
         flat += cells
     columns = [flat[index::width] for index in range(width)]
     while len(columns) > required and not "".join(columns[-1]).strip():
         columns.pop()  # left by a separator at the end of each line
-    names = tuple(name or f"column {i}" for i, name in enumerate(header[: len(columns)], 1))
-    return Table(path, names, numbers, columns)
+    return Table(path, _named(header[: len(columns)]), unit, numbers, columns)
+
+
+def _named(header: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name or f"column {i}" for i, name in enumerate(header, 1))
