@@ -130,7 +130,7 @@ def _product(x: Floats, y: Floats, table: Ints, row: Floats) -> float:
             row[FIRST + table[j, k]] += x[FIRST + j] * y[FIRST + k]
     (x1, x2), (y1, y2) = _sizes(x, d), _sizes(y, d)
     a, b = abs(x[FIRST]) + x1 + x2, abs(y[FIRST]) + y1 + y2
-    dropped = x1 * y2 + x2 * (y1 + y2) + 4.0 * EPS * a * b  # a coefficient sums four products
+    dropped = x1 * y2 + x2 * (y1 + y2) + 4.0 * EPS * (a * b)  # a coefficient sums four products
     return dropped + (a + x[REMAINDER]) * y[REMAINDER] + b * x[REMAINDER]
 
 
@@ -210,9 +210,8 @@ def _compose(operation: int, number: float, x: Floats, table: Ints, row: Floats,
     # A whole width covers each midpoint's distance, and the rounding of the two lines above.
     remainder = (at[1] - at[0]) + reach * ((slope[1] - slope[0]) + reach * (bend[1] - bend[0]))
     remainder += 4.0 * EPS * (abs(a) + reach * (abs(b) + reach * abs(c2)))
-    remainder += (
-        abs(b) * x[REMAINDER] + abs(c2) * squared + max(-third[0], third[1]) * reach**3 / 6.0
-    )
+    lagrange = max(-third[0], third[1]) * reach * reach * reach / 6.0  # reach³ alone may underflow
+    remainder += abs(b) * x[REMAINDER] + abs(c2) * squared + lagrange
     smooth = d > 0 and _domain(operation, number, span) == EVERYWHERE
     _finish(row, remainder if smooth else math.inf, value, d)
 

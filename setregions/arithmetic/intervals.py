@@ -72,7 +72,9 @@ def exp(x: Interval) -> Interval:
 @kernel
 def log(x: Interval) -> Interval:
     low = _log(x[0]) if x[0] > 0.0 else -math.inf
-    return widened(low, _log(x[1]) if 0.0 < x[1] < math.inf else math.inf, RELATIVE)
+    if x[1] <= 0.0:  # any number bounds log 0
+        return low, -(2.0**500)
+    return widened(low, _log(x[1]) if x[1] < math.inf else math.inf, RELATIVE)
 
 
 @kernel

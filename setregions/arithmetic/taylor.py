@@ -186,9 +186,9 @@ class TaylorSpace:
         stacked = np.concatenate(samples, axis=2).transpose(0, 2, 1)
         self.last_run = found = enclose(program, self.monomials.d, stacked, errors, self.case)
         remainders = np.where(found.defined == EVERYWHERE, found.rows[..., REMAINDER], np.inf)
-        values = np.where(
-            found.defined[..., None] == NOWHERE, np.nan, found.rows[..., FIRST:]
-        ).transpose(0, 2, 1)
+        overflows = np.isinf(found.rows[..., REMAINDER]) & (self.monomials.d == 0)
+        lost = overflows | (found.defined == NOWHERE)
+        values = np.where(lost[..., None], np.nan, found.rows[..., FIRST:]).transpose(0, 2, 1)
         pairs = zip(
             np.split(values, parts, axis=2), np.split(remainders, parts, axis=1), strict=True
         )
@@ -217,12 +217,14 @@ class OverBoxes(TaylorSpace):
         columns = self._maps[source]
         value, d = columns.value.T, self.monomials.d
         coefficients = np.empty((self.count, d + 1, value.shape[1]))
-        coefficients[:, 0] = value[0] + self._centres @ value[1:]
+        coefficients[:, 0] = value[0]
+        for j in range(d):  # in a fixed order, so that a box has the same model in every batch
+            coefficients[:, 0] += self._centres[:, j, None] * value[1 + j]
         coefficients[:, 1:] = self._reach[:, :, None] * value[1:]
         extent = np.abs(self._centres) + self._reach
         # The first coefficient is a sum of d + 1 terms; the others are single products.
         errors = columns.error + gamma(d + 2) * columns.lengths()
-        error = errors[0] + extent @ errors[1:]
+        error = errors[0] + (extent * errors[1:]).sum(axis=1)
         return Taylor(self, coefficients, error, _summed_lengths(coefficients), False)
 
 

@@ -99,16 +99,29 @@ class Tape:
         return np.array([self.symbol(slopes[x.index]) for x in outputs], object)
 
     def program(self, outputs: Sequence["Symbol"] | Symbols) -> Program:
-        table = np.array(self.nodes).reshape(-1, 4)
+        """Only what the outputs need, so that no other operation narrows their domain."""
         indices = np.array([x.index for x in outputs], np.int64)
-        return Program(
-            table[:, 0].astype(np.int8), table[:, 1:3].astype(np.int64), table[:, 3].copy(), indices
-        )
+        needed = np.isin(np.arange(len(self.nodes)), indices).tolist()
+        for k in reversed(range(len(needed))):
+            operation, a, b, _ = self.nodes[k]
+            if needed[k] and operation > op.CONSTANT:
+                needed[a] = needed[b] = True
+        table, place = np.array(self.nodes)[needed], (np.cumsum(needed) - 1).clip(0)
+        operands = place[table[:, 1:3].astype(np.int64)]
+        return Program(table[:, 0].astype(np.int8), operands, table[:, 3].copy(), place[indices])
 
 
 def _times(slope: Any, factor: Any) -> Any:
-    zero = any(not isinstance(x, Symbol) and x == 0.0 for x in (slope, factor))
-    return 0.0 if zero else slope * factor
+    return 0.0 if _is_zero(slope) or _is_zero(factor) else slope * factor
+
+
+def _is_zero(x: Any) -> bool:
+    """Whether x is the constant 0, or a product with it."""
+    if not isinstance(x, Symbol):
+        return bool(x == 0.0)
+    node = x.tape.nodes[x.index]
+    factors = [x.tape.nodes[k] for k in node[1:3]] if node[0] == op.MULTIPLY else [node]
+    return (op.CONSTANT, 0, 0, 0.0) in factors
 
 
 _SLOPES: dict[int, Callable[[Any, Any, float], Any]] = {
@@ -132,8 +145,9 @@ def _unary(operation: int) -> Any:
 
 def _binary(rule: Callable[[Any, Any], Any]) -> Any:
     """Arrays on the other side do their own broadcasting."""
+    # NumPy's numbers become Python's, which do not wrap when negated.
     return lambda x, y: (
-        NotImplemented if np.ndim(y) else rule(x, y[()] if isinstance(y, np.ndarray) else y)
+        NotImplemented if np.ndim(y) else rule(x, y.item() if hasattr(y, "item") else y)
     )
 
 
@@ -159,7 +173,9 @@ class Symbol:
 
     def _power(self, exponent: Any) -> "Symbol":
         if isinstance(exponent, Symbol):
-            return (exponent * self.log()).exp()
+            return (
+                exponent._as_exponent(0) + self if _is_zero(self) else (exponent * self.log()).exp()
+            )
         number = self.tape.nodes[self.tape.symbol(exponent).index][3]
         if not number.is_integer():
             return self.apply(op.POWER, number=number)

@@ -1,5 +1,6 @@
 """Quadratic models of the differences on single boxes."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.monomials import Monomials, monomials
 from setregions.arithmetic.products import accurate_product
 from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
-from setregions.arithmetic.taylor import OverBoxes
+from setregions.arithmetic.taylor import AtPoints, OverBoxes
 from setregions.enclosures.formula import Formula, Variant
 from setregions.enclosures.moments import Moments
 from setregions.enclosures.statistics import (
@@ -37,6 +38,16 @@ def statistic(formula: Formula, moments: Moments, terms: Monomials, enough: Floa
     )
 
 
+def moments_at(source: Formula | Variant, signs: Ints, points: Floats) -> Iterator[Moments]:
+    """Batches that go through every sign row at each θ in turn."""
+    m, n = signs.shape
+    step = max(DOUBLES // (n * (points.shape[1] + 2)), 1)
+    for start in range(0, len(points) * m, step):
+        boxes, rows = np.divmod(np.arange(start, min(start + step, len(points) * m)), m)
+        space = AtPoints(points[boxes[0] : boxes[-1] + 1], boxes - boxes[0])
+        yield Moments.of(source.signals(space, signs[rows]))
+
+
 class BoxModels:
     """The engine's `Fitter` for a formula, in one frame and chart."""
 
@@ -54,13 +65,13 @@ class BoxModels:
         unit_box = np.zeros((1, d)), np.ones((1, d))
         first = self._from_data(*unit_box, np.zeros(1, np.int64), np.zeros(1, np.int64))
         size = int(first.starts[-1])
-        self._global, self._doubles = None, size * (size + signs.shape[1])
+        self.polynomial_moments, self._doubles = None, size * (size + signs.shape[1])
         if formula.degree is not None:  # the moments are polynomials, so read the data only once
             parts = [
                 self._from_data(*unit_box, np.zeros_like(rows), rows)
                 for rows in self._batches(np.arange(len(signs)))
             ]
-            self._global = first._replace(
+            self.polynomial_moments = first._replace(
                 grams=np.concatenate([part.grams for part in parts]),
                 errors=np.concatenate([part.errors for part in parts]),
                 lengths=np.concatenate([part.lengths for part in parts]),
@@ -99,10 +110,10 @@ class BoxModels:
         for batch in self._batches(np.arange(len(rows))):
             own = slice(boxes[batch[0]], boxes[batch[-1]] + 1)
             places = centres[own], reach[own], boxes[batch] - own.start
-            if self._global is None:
+            if self.polynomial_moments is None:
                 moments = self._from_data(*places, rows[batch], variant)
             else:
-                moments = self._global.on_boxes(rows[batch], *places, self._terms)
+                moments = self.polynomial_moments.on_boxes(rows[batch], *places, self._terms)
             models = statistic(self._formula, moments, self._terms, enough[batch])
             parts.append((*models, moments.changes(self._terms.d)))
         return [np.concatenate(part) for part in zip(*parts, strict=True)]
@@ -204,7 +215,7 @@ class BoxModels:
         hopeless = (2 * np.bincount(boxes, failed) > np.bincount(boxes)) & (
             reach.max(axis=1) < NARROW
         )
-        if hopeless.any() and self._global is None:
+        if hopeless.any() and self.polynomial_moments is None:
             suspects = np.flatnonzero(failed & hopeless[boxes])
             firsts = suspects[np.unique(boxes[suspects], return_index=True)[1]]
             points = centres, 2.0**-30 * reach, boxes[firsts], rows[firsts], np.zeros(len(firsts))

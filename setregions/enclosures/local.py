@@ -1,6 +1,7 @@
 """Differences that are modelled box by box, from a `Formula`."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.evaluating import Doubt
 from setregions.arithmetic.exact import sign
 from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.samples import Balls, Rationals
-from setregions.arithmetic.taylor import AtPoints
-from setregions.enclosures.box_models import DOUBLES, BoxModels, statistic
+from setregions.enclosures.box_models import BoxModels, moments_at, statistic
 from setregions.enclosures.formula import Formula
-from setregions.enclosures.moments import Moments
+from setregions.enclosures.rough import rough_statistics
 from setregions.enclosures.statistics import (
     ABOVE,
     BELOW,
@@ -46,18 +47,18 @@ class LocalDifferences:
         return np.flatnonzero(self._formula.ties(self._signs[1:]))
 
     def signs_at(self, points: Floats) -> Ints:
-        m, n = self._signs.shape
-        step = max(DOUBLES // (n * (points.shape[1] + 2)), 1)
-        bounds = np.empty((len(points) * m, 2))
-        for start in range(0, len(bounds), step):
-            boxes, rows = np.divmod(np.arange(start, min(start + step, len(bounds))), m)
-            space = AtPoints(points[boxes[0] : boxes[-1] + 1], boxes - boxes[0])
-            moments = Moments.of(self._formula.signals(space, self._signs[rows]))
-            models = statistic(self._formula, moments, space.monomials, np.zeros(len(rows)))
-            bounds[start : start + step] = models.quadratics + models.bounds[:, [BELOW, ABOVE]]
+        m, terms, bounds = len(self._signs), monomials(0, 4), []
+        for moments in moments_at(self._formula, self._signs, points):
+            models = statistic(self._formula, moments, terms, np.zeros(len(moments.grams)))
+            bounds.append(models.quadratics + models.bounds[:, [BELOW, ABOVE]])
         # Rounding is monotone, so a strict order of rounded sums holds for the exact ones too.
-        low, high = bounds.reshape(len(points), m, 2).transpose(2, 0, 1)
+        low, high = np.concatenate(bounds).reshape(len(points), m, 2).transpose(2, 0, 1)
         return (low[:, 1:] > high[:, :1]).view(np.int8) - (high[:, 1:] < low[:, :1]).view(np.int8)
+
+    def rough(self, frame: Frame) -> Callable[[Floats], Floats]:
+        """A function that gives the D_i at each θ, with no proof."""
+        statistics = rough_statistics(self._formula, self._signs, frame)
+        return lambda points: (z := statistics(points))[:, 1:] - z[:, :1]
 
     def exact_signs_at(self, point: Floats, chosen: Ints) -> list[int]:
         n, found = self._signs.shape[1], dict.fromkeys(chosen.tolist(), 0)

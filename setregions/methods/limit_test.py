@@ -54,7 +54,7 @@ class LimitTest:
 
 
 class WhereDefined:
-    """A rank test that only points in a function's domain pass. The others rank last."""
+    """A rank test that only points in a function's domain pass. The others rank m + 1."""
 
     is_quadratic = False
     horizon: float | None = None
@@ -63,7 +63,7 @@ class WhereDefined:
         self._test, self._domain, self._m = test, domain, m
 
     def rank(self, points: Floats) -> Ints:
-        ranks, defined = np.full(len(points), self._m), self._domain.passes(points)
+        ranks, defined = np.full(len(points), self._m + 1), self._domain.passes(points)
         ranks[defined] = self._test.rank(points[defined])
         return ranks
 
@@ -71,6 +71,11 @@ class WhereDefined:
         members = self._domain.passes(points)
         members[members] = self._test.passes(points[members])
         return members
+
+    def passes_roughly(self, points: Floats, frame: Frame) -> Bools:
+        """In floating point an undefined sum is NaN, which fails by itself."""
+        rough = getattr(self._test, "passes_roughly", None)
+        return self.passes(points) if rough is None else rough(points, frame)
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
         return self._domain.comparisons(frame, chart).intersect(

@@ -10,6 +10,7 @@ from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.frame import Frame
 from setregions.enclosures.differences import Differences
 from setregions.enclosures.fixed_span import QuadricDifferences
+from setregions.enclosures.local import LocalDifferences
 from setregions.engine.comparisons import Comparisons, negated
 from setregions.methods.convex import Convex
 
@@ -61,12 +62,23 @@ class RankTest:
         return self._m - self.highest - settled.count(False), self.lowest - 1 - settled.count(True)
 
     def passes(self, points: Floats) -> Bools:
-        ranks = self.rank(points)
-        return (
-            ranks <= self.highest
-            if self.lowest == 1
-            else (self.lowest <= ranks) & (ranks <= self.highest)
-        )
+        return self._keeps(self.rank(points))
+
+    def _keeps(self, ranks: Ints) -> Bools:
+        low_enough = ranks <= self.highest
+        return low_enough if self.lowest == 1 else low_enough & (self.lowest <= ranks)
+
+    def passes_roughly(self, points: Floats, frame: Frame) -> Bools:
+        """As `passes`, in plain floating point where that is faster."""
+        if not isinstance(self.differences, LocalDifferences):
+            return self.passes(points)
+        differences, members = self.differences.rough(frame), np.empty(len(points), bool)
+        step = max(_VALUES_AT_ONCE // (4 * self._m), 1)
+        for start in range(0, len(points), step):
+            signs = np.sign(differences(points[start : start + step])) * self._varying
+            ranks = 1 + (signs < self._ties_below).sum(axis=1)
+            members[start : start + step] = self._keeps(ranks) & ~np.isnan(signs).any(axis=1)
+        return members
 
     def rank(self, points: Floats) -> Ints:
         """The exact rank at each point."""

@@ -1,6 +1,7 @@
 """What every confidence region offers."""
 
 import functools
+from collections.abc import Callable
 from concurrent.futures import Executor
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.arrays import Bools, Floats
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.inputs import as_pair, as_points
 from setregions.arithmetic.processor import proof
@@ -83,10 +84,14 @@ class Region:
     def contains(self, theta: ArrayLike) -> Any:
         """Whether θ is a member, exactly: a bool for one θ, an array for k × d."""
         points, single = as_points(theta, len(self.names))
-        members = self._tests[0].passes(points)
-        for test in self._tests[1:]:
-            members[members] = test.passes(points[members])
+        members = self._passing(points, lambda test, left: test.passes(left))
         return bool(members[0]) if single else members
+
+    def _passing(self, points: Floats, passes: Callable[[Test, Floats], Bools]) -> Bools:
+        members = passes(self._tests[0], points)
+        for test in self._tests[1:]:
+            members[members] = passes(test, points[members])
+        return members
 
     def __and__(self, other: "Region") -> "Intersection":
         return Intersection(self, other) if isinstance(other, Region) else NotImplemented
@@ -128,8 +133,8 @@ class Region:
     ) -> Bounds:
         """Guaranteed limits of each parameter or linear function, with members close to them.
 
-        SPS without lagged outputs is tight to `tol` in any dimension. Other methods search in up to
-        five, and the result's `gap` says how close they came.
+        SPS that flips the noise, without lagged outputs, is tight to `tol` in any dimension. Other
+        methods search in up to five, and the result's `gap` says how close they came.
 
         Parameters
         ----------
@@ -144,7 +149,12 @@ class Region:
         """The uncertified test at `points` values per axis, by default about the estimate."""
         spread = _GRID_REACH * np.linalg.norm(self.frame.matrix, axis=1)
         around = np.stack([self.estimate - spread, self.estimate + spread], axis=1)
-        return grid(self.contains, around if box is None else as_box(box, self.names), points)
+        test = functools.partial(self._passing, passes=self._passes_roughly)
+        return grid(test, around if box is None else as_box(box, self.names), points)
+
+    def _passes_roughly(self, test: Test, points: Floats) -> Bools:
+        rough = getattr(test, "passes_roughly", None)
+        return test.passes(points) if rough is None else rough(points, self.frame)
 
     @proof
     def ellipsoid(self) -> limits.Ellipsoid:

@@ -45,13 +45,17 @@ def switched_test(
         assert isinstance(model, LinearModel)
         fixed, unit = Fixed(model.regressors, model.basis.whitener), model.fit.unit
         residuals = (model.data[:, 0] + model.data[:, 1:] @ theta) * (1.0 / unit)
-    v = np.array([x.apply(SWITCH) for x in residuals], object) if signs_only else residuals.copy()
+    v = residuals.copy()
+    if signs_only:  # repeated samples get a switch each, or Z_i − Z_0 would not be affine in it
+        v[:] = [x.apply(SWITCH, number=float(t)) for t, x in enumerate(residuals)]
     if isinstance(deviation, Program) and deltas is not None:
         etas = tape.replay(deviation, (np.abs(residuals) * unit).astype(object))
-        # ε has the sign of η, and δ ≤ |η|/(1 + |η|), exactly where ε·η·(1 − δ) − δ·|ε| ≥ 0.
+        # ε has the sign of η, and δ ≤ |η|/(1 + |η|), exactly where ε·η·(1 − δ) − δ·|ε| ≥ 0; for
+        # δ = 0 the inequality is strict.
         for t in np.flatnonzero(deltas <= 0.5):
             signed = residuals[t] * etas[t]
-            v[t] *= -(signed - deltas[t] * (signed + abs(residuals[t]))).apply(STEP)
+            margin = signed - deltas[t] * (signed + abs(residuals[t]))
+            v[t] *= -margin.apply(STEP) if deltas[t] else (-margin).apply(STEP)
     elif deviation is not None:
         for t in np.flatnonzero(deviation):
             v[t] *= residuals[t].apply(STEP) * float(deviation[t])

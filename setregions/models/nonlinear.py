@@ -46,7 +46,9 @@ class NonlinearRegression(SignalModel):
         tape = Tape()
         theta = tape.inputs(d)
         values = (
-            tape.replay(f, theta) if isinstance(f, Program) else tape.call(f, "f", self.x, theta)
+            tape.replay(f, theta)
+            if isinstance(f, Program)
+            else tape.call(f, "f", self.x, theta.copy())
         )
         if len(values) not in (1, self.n):
             raise ValueError(
