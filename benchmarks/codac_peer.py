@@ -1,11 +1,13 @@
-"""A tuned Codac paving of linear SPS.
+"""Tuned Codac pavings, of linear SPS and of plain sets.
 
-Codac gets rounded quadrics in a whitened frame, a close search box and the coarsest box width that
-reaches the gap, and only its paving is timed. It runs in a process of its own, because importing it
-changes the rounding mode.
+Codac gets the coarsest box width that reaches the gap, and only its paving is timed. For SPS it
+also gets rounded quadrics in a whitened frame, and a close search box. It runs in a process of its
+own, because importing it changes the rounding mode.
 """
 
+import functools
 import multiprocessing
+import operator
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -13,6 +15,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from benchmarks.sets import Problem
 
 Array = NDArray[np.float64]
 MAX_OPEN = 8  # "filtered" contracts a box only when at most this many signs are undecided
@@ -84,8 +88,20 @@ def make_paver(H: Array, q: int, start: Array, route: str) -> Callable[[float], 
 
 def codac_seconds(X: Array, y: Array, signs: Array, q: int, outer: Array, gap: float) -> float:
     """The time of Codac's faster route to the gap. The points `outer` surround the region."""
+    return _apart(_tuned, X, y, signs, q, outer, gap)
+
+
+def inversion(problem: Problem, gap: float, patience: float) -> tuple[float, float]:
+    """Codac's time and gap on a plain set, by one separator for all components or one for each.
+
+    Tuning stops short of the gap once a paving takes `patience` seconds.
+    """
+    return _apart(_tuned_inversion, problem, gap, patience)
+
+
+def _apart(work: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_tuned, X, y, signs, q, outer, gap).result()
+        return pool.submit(work, *arguments).result()
 
 
 def _tuned(X: Array, y: Array, signs: Array, q: int, outer: Array, gap: float) -> float:
@@ -94,10 +110,31 @@ def _tuned(X: Array, y: Array, signs: Array, q: int, outer: Array, gap: float) -
     start = 1.05 * np.stack([x.min(axis=1), x.max(axis=1)], axis=1)
     eps = float(np.ptp(start, axis=1).max()) / 16
     pavers = [make_paver(H, q, start, route) for route in ("filtered", "qinter")]
+    return _tune(pavers, eps, gap)[0]
+
+
+def _tuned_inversion(problem: Problem, gap: float, patience: float) -> tuple[float, float]:
+    import codac as cd
+
+    p, box = cd.VectorVar(len(problem.box)), cd.IntervalVector(problem.box)
+    values, limits = problem.f(p, cd), [problem.lower, problem.upper]
+    each = [cd.SepInverse(cd.AnalyticFunction([p], x), cd.Interval(*limits)) for x in values]
+    routes = [functools.reduce(operator.and_, each)]
+    if len(values) > 1:
+        whole = cd.AnalyticFunction([p], cd.vec(*values))
+        routes.append(cd.SepInverse(whole, cd.IntervalVector([limits] * len(values))))
+    pavers = [functools.partial(cd.pave, box, route) for route in routes]
+    return _tune(pavers, box.max_diam() / 16, gap, patience)
+
+
+def _tune(
+    pavers: list[Callable[[float], Any]], eps: float, gap: float, patience: float = np.inf
+) -> tuple[float, float]:
+    """Lower the fastest paver's eps until it reaches the gap; return the time and its own gap."""
     paver = min(pavers, key=lambda paver: _run(paver, eps)[0])
-    while (result := _run(paver, eps))[1] > gap:
+    while (result := _run(paver, eps))[1] > gap and result[0] < patience:
         eps *= min(max(gap / result[1], 0.5) ** 0.7, 0.92)
-    return min(result[0], _run(paver, eps)[0])
+    return min(result, _run(paver, eps))
 
 
 def _run(paver: Callable[[float], Any], eps: float) -> tuple[float, float]:

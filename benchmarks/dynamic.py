@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 
 import setregions as sr
 from benchmarks import grids, systems
-from benchmarks.timing import Row, against, duration, paving_seconds, seconds, within
+from benchmarks.timing import Row, against, duration, in_a_minute, paving_seconds, seconds
 from setregions.arithmetic.arrays import Bools
 
 Case = Callable[[], sr.SPCR | sr.SPS]
-GAP, POINTS, MINUTE = 1e-3, 200, 60.0
+GAP, POINTS = 1e-3, 200
 
 
 def figure1(n: int) -> Case:
@@ -55,18 +55,8 @@ def _beside_grids(work: str, build: Case) -> Iterator[Row]:
 
 
 def _in_a_minute(method: type[sr.SPCR | sr.SPS], na: int, nb: int, gap: float) -> Row:
-    """The result is the extent, since a gap within a window says less than one over all space."""
-    build, extents = arx(method, na, nb, 200), []
-
-    def work() -> None:
-        paving = build().pave(gap, workers=1, time_limit=5 * MINUTE)
-        extents.append(f"extent {paving.extent}" if paving.gap <= gap else "")
-
-    name = f"{method.__name__}, ARX({na},{nb}), n = 200, gap {gap:g}"
-    row = within(name, seconds(work), MINUTE)
-    if not all(extents):
-        return row._replace(result="gap not reached", met=False)
-    return row._replace(result=extents[-1])
+    name = f"{method.__name__}, ARX({na},{nb}), n = 200"
+    return in_a_minute(name, arx(method, na, nb, 200), gap)
 
 
 def _growth(work: str, case: Callable[[int], Case]) -> Iterator[Row]:

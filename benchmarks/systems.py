@@ -38,3 +38,24 @@ def arx(na: int, nb: int, n: int, seed: int = 0) -> tuple[Floats, Floats]:
     noise = rng.laplace(scale=np.sqrt(0.5), size=length)
     forced = lfilter([0.0, 1.0, 0.5][: nb + 1], [1.0], u)
     return u, lfilter([1.0], np.poly([0.7, 0.3][:na]), forced + noise)
+
+
+def output_error(n: int, seed: int = 0) -> tuple[Floats, Floats]:
+    """A first-order system with a pole at 0.7, from rest, in white measurement noise."""
+    rng = np.random.default_rng(seed)
+    u = lfilter([1.0], [1.0, -0.5], rng.normal(size=n))
+    return u, lfilter([0.0, 1.0], [1.0, -0.7], u) + rng.laplace(scale=np.sqrt(0.5), size=n)
+
+
+def armax(n: int, seed: int = 0) -> tuple[Floats, Floats]:
+    """The same system with equation noise w_t + 0.4·w_{t−1}."""
+    rng = np.random.default_rng(seed)
+    u = lfilter([1.0], [1.0, -0.5], rng.normal(size=n))
+    noise = lfilter([1.0, 0.4], [1.0, -0.7], rng.laplace(scale=np.sqrt(0.5), size=n))
+    return u, lfilter([0.0, 1.0], [1.0, -0.7], u) + noise
+
+
+def decay(n: int, seed: int = 0) -> tuple[Floats, Floats]:
+    """Times from 0 to 4, and 2·exp(−0.7·t) in noise."""
+    t, rng = np.linspace(0.0, 4.0, n), np.random.default_rng(seed)
+    return t, 2.0 * np.exp(-0.7 * t) + rng.laplace(scale=0.1 / np.sqrt(2.0), size=n)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import setregions as sr
 
+MINUTE = 60.0
+
 
 def seconds(work: Callable[[], Any], patience: float = 1.0) -> float:
     """The median of warm runs, repeated for `patience` seconds. One long run stands for itself."""
@@ -71,3 +73,17 @@ def within(work: str, ours: float, limit: float | None = None) -> Row:
     if limit is None:
         return Row(work, duration(ours))
     return Row(work, duration(ours), target=duration(limit), met=ours <= limit)
+
+
+def in_a_minute(name: str, build: Callable[[], sr.Region], gap: float) -> Row:
+    """The result is the extent, since a gap within a window says less than one over all space."""
+    extents = []
+
+    def work() -> None:
+        paving = build().pave(gap, workers=1, time_limit=5 * MINUTE)
+        extents.append(f"extent {paving.extent}" if paving.gap <= gap else "")
+
+    row = within(f"{name}, gap {gap:g}", seconds(work), MINUTE)
+    if not all(extents):
+        return row._replace(result="gap not reached", met=False)
+    return row._replace(result=extents[-1])
