@@ -5,7 +5,7 @@ import importlib
 import click
 from threadpoolctl import threadpool_limits
 
-SECTIONS = ["linear", "dynamic", "asymmetric", "general", "answers", "tables", "startup"]
+SECTIONS = ["linear", "dynamic", "asymmetric", "general", "answers", "checks", "tables", "startup"]
 
 
 @click.command(help=__doc__)

@@ -1,3 +1,4 @@
+from .files.table import read_table as read_table
 from .methods.asymmetric import LADSPS as LADSPS
 from .methods.asymmetric import OracleLADSPS as OracleLADSPS
 from .methods.asymmetric import OracleSPS as OracleSPS

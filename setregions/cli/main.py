@@ -23,6 +23,7 @@ _METHODS = [
     "ellipsoid",
 ]
 _FILE = click.Path(path_type=Path)
+_SAVED = click.argument("file", type=_FILE)
 
 _DATA = [
     click.argument("file", type=_FILE),
@@ -36,6 +37,7 @@ _DATA = [
     click.option("--nd", type=int, help="Poles of the noise: Box-Jenkins."),
     click.option("--nf", type=int, help="Poles from the input: output error, or Box-Jenkins."),
     click.option("--dt", type=float, help="The sample time."),
+    click.option("--time", metavar="COL", help="A column of times, which gives the sample time."),
     click.option("--no-offset", is_flag=True, help="Leave out the constant term."),
     click.option("--differenced", is_flag=True, help="Use differences of pairs of samples."),
 ]
@@ -50,6 +52,8 @@ _TEST = [
     click.option("--confidence", type=float, default=0.95, help="The level, between 0 and 1."),
     click.option("--m", type=int, help="The number of sums.  [default: from 100]"),
     click.option("--seed", type=int, help="Seed of the random signs.  [default: a fresh one]"),
+    click.option("--signs", type=_FILE, help="An m × n matrix of ±1, instead of random signs."),
+    click.option("--tie-order", type=_FILE, help="The permutation that settles ties."),
 ]
 _VARIANTS = [
     click.option("--asymmetry", type=float, help="robust, robust-lad: a bound on the asymmetry."),
@@ -78,12 +82,15 @@ _SEARCH = [
     click.option("--gap", type=float, help="Share of the volume that may stay undetermined."),
     click.option("--time-limit", type=float, metavar="SECONDS", help="Stop early, still valid."),
     click.option("--memory-limit", type=float, metavar="MB", help="The same, for memory."),
+]
+_PATIENCE = [
     click.option(
         "--patience", type=float, default=1.0, help="Scale the work on proving it bounded."
     ),
 ]
 _OUTPUT = [
     click.option("--plot", type=_FILE, help="Write a figure: .png, .pdf or .svg."),
+    click.option("--report", type=_FILE, help="Write one self-contained page: .html."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
 ]
 _OUTLINE = [
@@ -112,20 +119,19 @@ def commands() -> None:
 def demo(**output: Any) -> None:
     """Certify the region of a simulated system."""
     from setregions.cli import demo
-    from setregions.cli.output import Output
 
-    demo.run(Output(**output))
+    demo.run(_output(output))
 
 
 @commands.command()
-@_with(_REGION, _SEARCH, _OUTPUT, _OUTLINE, _SAVE)
+@_with(_REGION, _SEARCH, _PATIENCE, _OUTPUT, _OUTLINE, _SAVE)
 def pave(**options: Any) -> None:
     """Certify the region of a model fitted to FILE.
 
     A column is given by its name, or by its number from 1. An offset is added as the last
     parameter unless --no-offset is given. Ctrl-C stops early, with a valid result.
     """
-    request, output = _parse(options)
+    output, request = _output(options), _request(options)
     output.deliver(request.pave())
 
 
@@ -134,7 +140,7 @@ def pave(**options: Any) -> None:
 @click.option("--tol", type=float, default=1e-6, help="Share of each width that may be slack.")
 def bounds(tol: float, **options: Any) -> None:
     """Guaranteed limits of each parameter of a model fitted to FILE, in any dimension."""
-    request, output = _parse(options)
+    output, request = _output(options), _request(options)
     region = request.region()
     output.deliver_bounds(region, region.bounds(tol=tol, box=request.limits(region.names)))
 
@@ -145,16 +151,59 @@ def bounds(tol: float, **options: Any) -> None:
 @click.option("--export", type=_FILE, help="Write the bounds and the envelope: .json or .mat.")
 def control(chosen: str | None, **options: Any) -> None:
     """The frequency envelope, DC gain, poles and stability of the plants that FILE allows."""
-    request, output = _parse(options)
+    output, request = _output(options), _request(options)
     output.deliver_plants(request.plants(chosen))
 
 
-def _parse(options: dict[str, Any]) -> tuple[Any, Any]:
+@commands.command()
+@_with(_REGION, _SEARCH, _PATIENCE, _OUTPUT)
+@click.option("--grid", type=_FILE, required=True, help="A table of points and their verdicts.")
+@click.option("--inside", metavar="COL", help="The grid's 0/1 column.  [default: inside, or last]")
+def compare(inside: str | None, **options: Any) -> None:
+    """Check a grid result against the certified region of a model fitted to FILE.
+
+    Give the grid's own --signs: with other signs, two regions differ by chance.
+    """
+    output, grid = _output(options), options.pop("grid")
+    output.deliver_comparison(_request(options).compare(grid, inside))
+
+
+@commands.command()
+@_with([_SAVED], _OUTPUT, _OUTLINE)
+def show(**options: Any) -> None:
+    """Summarise the paving saved in FILE."""
+    _output(options).deliver(setregions.load(options["file"]))
+
+
+@commands.command()
+@_with([_SAVED], _SEARCH, _OUTPUT, _OUTLINE)
+@click.option("--save", type=_FILE, help="Write the result here.  [default: back to FILE]")
+def refine(
+    gap: float | None, time_limit: float | None, memory_limit: float | None, **options: Any
+) -> None:
+    """Continue the paving saved in FILE: to --gap, or else to a quarter of its own gap."""
+    file = options["file"]
+    if options["save"] and options["save"].resolve() == file.resolve():
+        options["save"] = None
+    output, paving = _output(options), setregions.load(file)
+    output.save = output.save or file
+    target = 0.25 * paving.gap if gap is None and paving.gap > 0.0 else gap
+    memory = None if memory_limit is None else 1e6 * memory_limit
+    output.deliver(paving.refine(target, time_limit=time_limit, memory_limit=memory, progress=True))
+
+
+def _output(options: dict[str, Any]) -> Any:
+    """Takes its own options out of `options`."""
     from setregions.cli.output import Output
-    from setregions.cli.request import Request
 
     files = {name: options.pop(name) for name in Output.__dataclass_fields__ if name in options}
-    return Request.from_options(options), Output(**files, source=options["file"])
+    return Output(**files, sources=tuple(x for x in options.values() if isinstance(x, Path)))
+
+
+def _request(options: dict[str, Any]) -> Any:
+    from setregions.cli.request import Request
+
+    return Request.from_options(options)
 
 
 def main() -> None:

@@ -1,5 +1,7 @@
 """Print a result, and write the files that were asked for."""
 
+import shlex
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
+from setregions.engine.lattice import MAX_DIMENSION
 from setregions.methods.region import Region
 from setregions.paving import summary
 from setregions.paving.bounds import Bounds
@@ -20,6 +23,7 @@ _SUFFIXES = {
     "plot": (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg"),
     "outline": (".geojson", ".json", ".csv"),
     "export": (".json", ".mat"),
+    "report": (".html", ".htm"),
     "save": (),
 }
 
@@ -33,10 +37,12 @@ class Output:
     save: Path | None = None
     outline: Path | None = None
     export: Path | None = None
-    source: Path | None = None
+    report: Path | None = None
+    sources: tuple[Path, ...] = ()
+    """The files that are read."""
 
     def __post_init__(self) -> None:
-        taken = [self.source.resolve()] if self.source else []
+        taken = [path.resolve() for path in self.sources]
         for name, suffixes in _SUFFIXES.items():
             if (path := getattr(self, name)) is None:
                 continue
@@ -55,6 +61,17 @@ class Output:
         if self.save:
             paving.save(self.save)
         self._draw(paving.plot, paving.outline)
+        self._report(paving.region, [("Region", paving.summary(), paving.plot)], paving)
+
+    def deliver_comparison(self, comparison: Any) -> None:
+        paving = comparison.paving
+        text = comparison.summary()
+        self._print(
+            _about(paving.region) | {"bounds": paving.bounds} | comparison.record(), str(text)
+        )
+        self._draw(comparison.plot)
+        parts = [("Region", paving.summary(), None), ("The grid", text, comparison.plot)]
+        self._report(paving.region, parts)
 
     def deliver_bounds(self, region: Region, bounds: Bounds) -> None:
         own = {
@@ -62,27 +79,40 @@ class Output:
             for name in ("inner", "witnesses", "gap", "complete", "extent", "notes")
         }
         self._print(_about(region) | {"bounds": bounds.outer} | own, str(bounds))
-        if self.plot or self.outline:
-            subject: Any = region if bounds.box is None else region.pave(box=bounds.box)
+        if self.plot or self.outline or self.report:
+            paved = bounds.box is not None and len(region.names) <= MAX_DIMENSION
+            subject: Any = region.pave(box=bounds.box) if paved else region
             self._draw(subject.plot, subject.outline)
+            few = len(region.names) <= MAX_DIMENSION
+            plot = subject.plot if few else lambda: region.plot(axes=(0, 1))
+            drawable = few or region.known_extent()[0] == "bounded"
+            parts = [("Bounds", bounds.summary(), plot if drawable else None)]
+            self._report(region, parts, region, bounds.box)
 
     def deliver_plants(self, plants: PlantSet) -> None:
         envelope, verdict = plants.envelope(), plants.is_stable()
-        record = export.record(plants, envelope) | {"stable": verdict.answer}
-        names = [*summary.labels(plants.region), "DC gain", "pole radius"]
+        region, record = plants.region, export.record(plants, envelope) | {"stable": verdict.answer}
+        names = [*summary.labels(region), "DC gain", "pole radius"]
         limits = np.vstack([record["bounds"], record["dc_gain"], record["pole_radius"]])
-        notes = [
-            f"These limits hold for {plants.scope}.",
-            f"Stable? {verdict}.",
-            *summary.remarks(plants.region),
-        ]
-        text = summary.limits_table(
-            summary.heading(plants.region), names, limits, [*notes, plants.region.guarantee]
-        )
-        self._print(_about(plants.region) | record, text)
+        notes = [f"These limits hold for {plants.scope}.", f"Stable? {verdict}."]
+        notes += [*summary.remarks(region), *summary.assurance(region)]
+        text = summary.limits_table(summary.heading(region), names, limits, notes)
+        self._print(record | _about(region), str(text))
         if self.export:
             export.write(record, self.export)
         self._draw(envelope.bode)
+        self._report(region, [(f"Plants from {plants.input}", text, envelope.bode)])
+
+    def _report(self, region: Any, parts: list[Any], plants: Any = None, box: Any = None) -> None:
+        """`plants` is the region or paving whose envelopes follow the given parts."""
+        if not self.report:
+            return
+        _use_no_window()
+        from setregions.report.page import Section, write_report
+        from setregions.report.plants import plant_sections
+
+        sections = [*map(Section._make, parts), *plant_sections(plants, box)]
+        write_report(self.report, region, sections, _replay(getattr(region, "seed", None)))
 
     def _print(self, record: dict[str, Any], text: str) -> None:
         click.echo(to_json(record) if self.as_json else text)
@@ -91,12 +121,25 @@ class Output:
         if self.outline:
             outline().export(self.outline)
         if self.plot:
-            import matplotlib
-
-            matplotlib.use("agg")
+            _use_no_window()
             np.ravel(plot())[0].figure.savefig(self.plot, dpi=200)
+
+
+def _use_no_window() -> None:
+    import matplotlib
+
+    matplotlib.use("agg")
+
+
+def _replay(seed: int | None) -> str:
+    """The running command, with the seed that it drew."""
+    command, *rest = sys.argv[1:]
+    drew = seed is not None and click.get_current_context().params.get("seed", seed) is None
+    return shlex.join(["setregions", command, *["--seed", str(seed)] * drew, *rest])
 
 
 def _about(region: Any) -> dict[str, Any]:
     shown = "method", "names", "terms", "m", "confidence", "seed", "estimate", "guarantee"
-    return {name: getattr(region, name) for name in shown} | {"n": region.model.n}
+    n = region.model.n if hasattr(region, "model") else None
+    check = region.check and region.check._asdict()
+    return {name: getattr(region, name, None) for name in shown} | {"n": n, "check": check}

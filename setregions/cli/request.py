@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
+from setregions.files.grids import read_grid
+from setregions.files.signs import read_signs, read_tie_order
 from setregions.files.table import Table, read_table
 from setregions.methods.asymmetric import LADSPS, OracleLADSPS, OracleSPS, RobustLADSPS, RobustSPS
 from setregions.methods.ellipsoid import AsymptoticEllipsoid
@@ -21,6 +23,7 @@ from setregions.models.base import Model
 from setregions.models.dynamic import ARX, FIR
 from setregions.models.linear import LinearRegression
 from setregions.models.polynomial import ARMAX, BoxJenkins, OutputError
+from setregions.paving.grid import Grid
 from setregions.paving.result import Paving
 from setregions.plants.plant_set import PlantSet
 
@@ -62,6 +65,9 @@ class Request:
     seed: int | None
     box: tuple[tuple[str, float, float], ...]
     dt: float | None
+    time: str | None
+    signs: Path | None
+    tie_order: Path | None
     variants: dict[str, Any]
     """The options of single methods that were given."""
     gap: float | None = None
@@ -79,8 +85,20 @@ class Request:
     def _table(self) -> Table:
         return read_table(self.file)
 
-    def pave(self) -> Paving:
+    @functools.cached_property
+    def _given_draw(self) -> dict[str, Any]:
+        """The signs and the tie order that come from files."""
+        signs, order = read_signs(self.signs) if self.signs else (None, None)
+        order = read_tie_order(self.tie_order) if self.tie_order else order
+        return {k: x for k, x in (("signs", signs), ("tie_order", order)) if x is not None}
+
+    def compare(self, path: Path, inside: str | None) -> Any:
         region = self.region()
+        grid = Grid(*read_grid(path, region.names, inside), **self._given_draw)
+        return self.pave(region).compare(grid)
+
+    def pave(self, region: Region | None = None) -> Paving:
+        region = region or self.region()
         return region.pave(
             self.gap,
             box=self.limits(region.names),
@@ -109,10 +127,14 @@ class Request:
         if "instruments" in arguments:
             columns, _ = self._columns(table, arguments["instruments"], not self.no_offset)
             arguments["instruments"] = columns
+        if self.signs and method in (Permutation, AsymptoticEllipsoid):
+            raise ValueError(f"--signs does not go with --method {self.method}, which flips none")
         if method is not AsymptoticEllipsoid:
-            arguments |= {"m": self.m, "rng": self.seed}
-        elif self.m is not None:
-            raise ValueError("--m does not go with --method ellipsoid")
+            arguments |= {"m": self.m, "rng": self.seed} | self._given_draw
+        elif self.m is not None or self.tie_order:
+            raise ValueError(
+                f"--{'tie-order' if self.tie_order else 'm'} does not go with --method ellipsoid"
+            )
         model = self._model(table)
         return method(
             model.differenced() if self.differenced else model, self.confidence, **arguments
@@ -121,10 +143,13 @@ class Request:
     def _model(self, table: Table) -> Model:
         y, offset = table[self.y], not self.no_offset
         na, nc, nd, nf = (order or 0 for order in (self.na, self.nc, self.nd, self.nf))
+        if self.time and self.dt is not None:
+            raise ValueError("give --time or --dt, not both")
+        dt = table.sample_time(self.time) if self.time else self.dt
         if self.x:
             if self.u or self.nb or self.nk or na or nc or nd or nf:
                 raise ValueError(
-                    "--x makes a regression; give inputs as --u to use --na, --nb or --nk"
+                    "--x makes a regression; give inputs as --u to use --na, --nb or other orders"
                 )
             X, names = self._columns(table, self.x, offset)
             return LinearRegression(X, y, names)
@@ -135,7 +160,7 @@ class Request:
         u: Any = None
         nb: Any = None
         nk: Any = 1
-        shared: dict[str, Any] = {"offset": offset, "dt": self.dt}
+        shared: dict[str, Any] = {"offset": offset, "dt": dt}
         if self.u:
             u, shared["inputs"] = self._columns(table, self.u, False)
             nb, nk = (

@@ -1,6 +1,5 @@
 """SPS for asymmetric noise: the LAD, robust and oracle variants of Carè, Csáji and Campi."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -60,10 +59,12 @@ class _Variant(Method):
         deviation = own.get("deviation")
         if callable(deviation):
             folds = functools.partial(_folds_at, deviation, self.deltas)
-            with contextlib.suppress(
-                *[ValueError] * (not general)
-            ):  # it may still serve the point test
+            folds(np.abs(model.residuals(model.fit.frame.origin)))  # checks its range
+            try:
                 deviation = deviation_program(deviation, model.n)
+            except ValueError:  # on a linear model it still serves the point test
+                if general:
+                    raise
         elif deviation is not None and not isinstance(deviation, Program):
             own["deviation"] = _as_deviation(deviation, model.n)
             deviation = folds = _folds(own["deviation"], self.deltas)

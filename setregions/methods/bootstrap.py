@@ -121,8 +121,8 @@ class _Refits:
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
         raise ValueError(
-            "BootstrapPDM cannot be certified with this estimator: nothing bounds how its result "
-            "changes over a box. Use grid() or contains(), or SPS"
+            "BootstrapPDM is certified only for least squares on a linear model: nothing bounds how "
+            "this fit changes over a box. Use grid() or contains(), or SPS"
         )
 
     def radius(self, frame: Frame) -> float:

@@ -10,6 +10,7 @@ from setregions.methods.flip_statistics import Scores
 from setregions.models.base import Model
 from setregions.models.dynamic import InputOutput
 from setregions.models.linear import Differenced
+from setregions.paving.pavable import Check
 
 if TYPE_CHECKING:
     from setregions.methods.region import Region
@@ -20,21 +21,6 @@ _LAGS, _BLOCK_LAGS = (1, 2, 3), (1,)
 _BLOCKS = "SPS with blocks (block= or --block)"
 # By name, as these classes import `Region`, which imports this module.
 _ANY_SHAPE = {"RobustSPS", "OracleSPS", "Permutation", "AsymptoticEllipsoid"}
-
-
-class Check(NamedTuple):
-    """The outcome of a test of a region's assumption.
-
-    Attributes
-    ----------
-    passed : False if the data contradict the assumption. True does not prove it.
-    p_value : for all the tests together; 1 if none could be run.
-    text : what was tested and found and, on failure, a remedy.
-    """
-
-    passed: bool
-    p_value: float
-    text: str
 
 
 class _Finding(NamedTuple):

@@ -68,7 +68,7 @@ def bounds(region: "Region", c: Any, tol: Any, box: Any) -> Bounds:
         outer = np.full_like(outer, np.nan) if misses else outer.clip(own[:, :1], own[:, 1:])
         notes += ["No member lies in the box."] * bool(misses)
     names = summary.labels(region) if c is None else [f"row {k + 1} of c" for k in range(len(rows))]
-    title, notes = summary.heading(region), [*notes, region.guarantee]
+    title, notes = summary.heading(region), [*notes, *summary.assurance(region)]
     return Bounds(
         outer, _reached(rows, points), points, names, complete, extent, limits, title, notes
     )

@@ -17,15 +17,16 @@ from setregions.arithmetic.whitening import Fit
 from setregions.engine.budget import Budget
 from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import MAX_DIMENSION
-from setregions.methods import limits
+from setregions.methods import checking, limits
 from setregions.methods.convex import Convex
 from setregions.methods.perturbations import MOST_ROWS
 from setregions.methods.rank_test import Test
 from setregions.models.base import Model
 from setregions.paving.bounds import Bounds
+from setregions.paving.display import Displayed, Summary
 from setregions.paving.domain import as_box
 from setregions.paving.grid import Grid, grid
-from setregions.paving.pavable import Extent
+from setregions.paving.pavable import Check, Extent
 from setregions.paving.paver import pave
 from setregions.paving.result import Paving
 from setregions.paving.summary import describe_region, level
@@ -37,7 +38,7 @@ _GRID_REACH = 6.0  # units of the frame
 _LOOSE = 32.0  # a closed-form radius above this is worth tightening
 
 
-class Region:
+class Region(Displayed):
     """The parameters that pass one or more rank tests.
 
     Attributes
@@ -67,6 +68,11 @@ class Region:
     @property
     def estimate(self) -> Floats:
         return self.frame.origin.copy()
+
+    @functools.cached_property
+    def check(self) -> Check | None:
+        """Whether the residuals contradict the assumption in `guarantee`; None with no model."""
+        return checking.check(self)
 
     @proof
     def rank(self, theta: ArrayLike) -> Any:
@@ -203,7 +209,7 @@ class Region:
             return None
         return convex.extent[1]
 
-    def __repr__(self) -> str:
+    def summary(self) -> Summary:
         return describe_region(self)
 
     # What the paving layer asks of a region: see `Pavable`.

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
+from setregions.paving.display import Displayed, Summary
 from setregions.paving.pavable import Extent
 from setregions.paving.summary import describe_bounds
 
 
 @dataclass(frozen=True, repr=False)
-class Bounds:
+class Bounds(Displayed):
     """Limits over a region: outer[k] ⊇ the range of quantity k ⊇ inner[k].
 
     Where `complete` is False, they describe only the region's part in `box`, or in a window.
@@ -43,7 +44,7 @@ class Bounds:
             shares = np.nan_to_num(1.0 - inner / outer, nan=1.0)
         return float(shares[np.isfinite(outer) & (outer > 0.0)].max(initial=0.0).clip(max=1.0))
 
-    def __repr__(self) -> str:
+    def summary(self) -> Summary:
         return describe_bounds(self)
 
 

@@ -1,12 +1,27 @@
 """What this layer asks of a region."""
 
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame
 from setregions.engine.comparisons import Comparisons
 
 Extent = Literal["bounded", "unbounded", "empty", "unknown"]
+
+
+class Check(NamedTuple):
+    """The outcome of a test of a region's assumption.
+
+    Attributes
+    ----------
+    passed : False if the data contradict the assumption. True does not prove it.
+    p_value : for all the tests together; 1 if none could be run.
+    text : what was tested and found and, on failure, a remedy.
+    """
+
+    passed: bool
+    p_value: float
+    text: str
 
 
 class Pavable(Protocol):
@@ -26,6 +41,9 @@ class Pavable(Protocol):
 
     @property
     def estimate(self) -> Floats: ...
+
+    @property
+    def check(self) -> Check | None: ...
 
     @property
     def remarks(self) -> list[str]:

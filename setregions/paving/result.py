@@ -19,6 +19,7 @@ from setregions.engine.search import Status, relative_gap
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
 from setregions.paving import storage
+from setregions.paving.display import Displayed, Summary
 from setregions.paving.domain import Domain
 from setregions.paving.extremes import Extremes, Objective, maximise
 from setregions.paving.pavable import Extent, Pavable
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 _KINDS = {"inside": INSIDE, "outside": OUTSIDE, "undetermined": OPEN}
 
 
-class Paving:
+class Paving(Displayed):
     """Guaranteed inner and outer approximations of a region. Made by `pave`, `refine` or `load`.
 
     Where `complete` is False, everything describes only the region's part within `domain`.
@@ -186,5 +187,5 @@ class Paving:
         """Write one file that `load` opens, with the data, signs and tie order."""
         storage.write(path, self.region, self._domain, self._runs, self.status)
 
-    def __repr__(self) -> str:
+    def summary(self) -> Summary:
         return describe_paving(self)

@@ -1,13 +1,13 @@
 """Results in words. Printed bounds are rounded outward, so they are bounds too."""
 
 import math
-import textwrap
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
+from setregions.paving.display import Summary
 from setregions.paving.pavable import Pavable
 
 if TYPE_CHECKING:
@@ -28,10 +28,13 @@ _STOPS = {
 
 
 def level(region: Pavable) -> str:
-    """Such as "95% SPS region"."""
+    """Such as "95% SPS region", unless the data contradict the assumption behind that level."""
     if math.isnan(region.confidence):
         return f"{region.method} set"
-    return f"{100 * region.confidence:.6g}% {region.method} region"
+    percent, name = f"{100 * region.confidence:.6g}%", region.method.removesuffix("Region")
+    if region.check is None or region.check.passed:
+        return f"{percent} {name} region"
+    return f"{name} region, {percent} level not established"
 
 
 def describe_region(region: Pavable) -> str:
@@ -101,7 +104,7 @@ def describe_bounds(bounds: "Bounds") -> str:
 
 def limits_table(title: str, names: list[str], limits: Floats, notes: list[str]) -> str:
     rows = [_outward(low, high) for low, high in limits.tolist()]
-    return table(title, ["lower", "upper"], names, rows, notes)
+    return Summary(title, ["lower", "upper"], names, rows, notes)
 
 
 def heading(region: Pavable) -> str:
@@ -114,21 +117,18 @@ def labels(region: Pavable) -> list[str]:
     return [name if name == term else f"{name}  ({term})" for name, term in pairs]
 
 
-def _page(region: Pavable, titles: list[str], rows: list[list[str]], notes: list[str]) -> str:
-    return table(heading(region), titles, labels(region), rows, [*notes, region.guarantee])
+def assurance(region: Pavable) -> list[str]:
+    """The guarantee, and what the check of its assumption found."""
+    check = region.check
+    if check is None:
+        return [region.guarantee]
+    if check.passed:
+        return [region.guarantee, check.text]
+    return [f"The level is not established. {check.text}", region.guarantee]
 
 
-def table(
-    title: str, titles: list[str], names: list[str], rows: list[list[str]], notes: list[str]
-) -> str:
-    """A title, aligned numbers, and wrapped sentences."""
-    cells = [["", *titles], *([name, *row] for name, row in zip(names, rows, strict=True))]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = [title]
-    for name, *numbers in cells:
-        aligned = (x.rjust(width) for x, width in zip(numbers, widths[1:], strict=True))
-        lines.append("  " + "   ".join([name.ljust(widths[0]), *aligned]))
-    return "\n".join([*lines, *(textwrap.fill(text, 88) for text in notes)])
+def _page(region: Pavable, titles: list[str], rows: list[list[str]], notes: list[str]) -> Summary:
+    return Summary(heading(region), titles, labels(region), rows, [*notes, *assurance(region)])
 
 
 def _digits(low: float, high: float, extra: int = 3) -> int:
@@ -144,7 +144,7 @@ def _outward(low: float, high: float, extra: int = 3) -> list[str]:
     return [_number(low, digits, ROUND_FLOOR), _number(high, digits, ROUND_CEILING)]
 
 
-def _number(x: float, digits: int, rounding: str = ROUND_HALF_EVEN) -> str:
+def _number(x: float, digits: int, rounding: str = ROUND_HALF_EVEN) -> Summary:
     if not math.isfinite(x):
         return "none" if math.isnan(x) else str(x)
     rounded = Context(digits, rounding).plus(Decimal(x))

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from setregions.paving import summary
 from setregions.paving.atomic import PathLike, replacing
 from setregions.paving.exchange import suffix_of, to_json
 
@@ -19,7 +20,7 @@ def record(plants: "PlantSet", envelope: "Envelope") -> dict[str, Any]:
     return {
         "method": region.method,
         "confidence": region.confidence,
-        "guarantee": region.guarantee,
+        "guarantee": " ".join(summary.assurance(region)),
         "holds_for": plants.scope,
         "guaranteed": plants.guaranteed,
         "complete": plants.complete,
