@@ -121,7 +121,7 @@ class _Refits:
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
         raise ValueError(
-            "BootstrapPDM is certified only for least squares on a linear model: nothing bounds how "
+            "BootstrapPDM is certified only for linear least squares: nothing bounds how "
             "this fit changes over a box. Use grid() or contains(), or SPS"
         )
 

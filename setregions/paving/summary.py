@@ -37,13 +37,13 @@ def level(region: Pavable) -> str:
     return f"{name} region, {percent} level not established"
 
 
-def describe_region(region: Pavable) -> str:
+def describe_region(region: Pavable) -> Summary:
     """The level, the estimate and the guarantee."""
     rows = [[_number(x, 6)] for x in region.estimate]
     return _page(region, ["estimate"], rows, remarks(region))
 
 
-def describe_paving(paving: "Paving") -> str:
+def describe_paving(paving: "Paving") -> Summary:
     """The same, with the bounds and what is proven about them."""
     region = paving.region
     rows = [
@@ -95,14 +95,14 @@ def _reach(paving: "Paving") -> list[str]:
     return [f"Incomplete. {state} {claim} {place}.{edge}"]
 
 
-def describe_bounds(bounds: "Bounds") -> str:
+def describe_bounds(bounds: "Bounds") -> Summary:
     """Limits, and how tight they are."""
     tightness = f"Members span all but {bounds.gap:.2g} of each width."
     notes = [tightness] * bool(np.isfinite(bounds.outer).any()) + bounds.notes
     return limits_table(bounds.title, bounds.names, bounds.outer, notes)
 
 
-def limits_table(title: str, names: list[str], limits: Floats, notes: list[str]) -> str:
+def limits_table(title: str, names: list[str], limits: Floats, notes: list[str]) -> Summary:
     rows = [_outward(low, high) for low, high in limits.tolist()]
     return Summary(title, ["lower", "upper"], names, rows, notes)
 
@@ -144,7 +144,7 @@ def _outward(low: float, high: float, extra: int = 3) -> list[str]:
     return [_number(low, digits, ROUND_FLOOR), _number(high, digits, ROUND_CEILING)]
 
 
-def _number(x: float, digits: int, rounding: str = ROUND_HALF_EVEN) -> Summary:
+def _number(x: float, digits: int, rounding: str = ROUND_HALF_EVEN) -> str:
     if not math.isfinite(x):
         return "none" if math.isnan(x) else str(x)
     rounded = Context(digits, rounding).plus(Decimal(x))
