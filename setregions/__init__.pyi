@@ -27,7 +27,7 @@ from .models.polynomial import BoxJenkins as BoxJenkins
 from .models.polynomial import OutputError as OutputError
 from .paving.bounds import Bounds as Bounds
 from .paving.result import Paving as Paving
+from .paving.verdict import Verdict as Verdict
 from .plants.plant_set import PlantSet as PlantSet
-from .plants.verdict import Verdict as Verdict
 
 __version__: str

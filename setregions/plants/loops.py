@@ -4,6 +4,7 @@ import numpy as np
 from flint import arb, fmpq_poly
 
 from setregions.arithmetic.arrays import Floats
+from setregions.paving.verdict import Verdict
 from setregions.plants.members import NEXT_STEP, Members
 from setregions.plants.peaks import peak
 from setregions.plants.polynomials import Family, is_stable
@@ -12,7 +13,6 @@ from setregions.plants.ratios import GAIN, LOW_GAIN, Ratio
 from setregions.plants.slices import Slices
 from setregions.plants.spectra import Arcs
 from setregions.plants.stability import Instability, pole_radii
-from setregions.plants.verdict import Verdict
 
 _MOST_SUSPECTS = 1000
 

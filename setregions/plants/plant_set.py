@@ -15,12 +15,12 @@ from setregions.paving.atomic import PathLike
 from setregions.paving.bounds import Bounds
 from setregions.paving.extremes import LinearRange
 from setregions.paving.result import Paving
+from setregions.paving.verdict import Verdict
 from setregions.plants import export, loops, ranges
 from setregions.plants.envelope import TOLERANCE, Envelope, response_limits
 from setregions.plants.members import Members
 from setregions.plants.polynomials import Family, as_system, controller_taps, plant_families
 from setregions.plants.stability import PoleRadius
-from setregions.plants.verdict import Verdict
 
 _MOST_STEPS, _MOST_FREQUENCIES = 100_000, 100_000
 
