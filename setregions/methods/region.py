@@ -144,7 +144,8 @@ class Region:
         """The uncertified test at `points` values per axis, by default about the estimate."""
         spread = _GRID_REACH * np.linalg.norm(self.frame.matrix, axis=1)
         around = np.stack([self.estimate - spread, self.estimate + spread], axis=1)
-        return grid(self.contains, around if box is None else as_box(box, self.names), points)
+        limits = around if box is None else as_box(box, self.names)
+        return grid(self.contains, limits, points, self)
 
     @proof
     def ellipsoid(self) -> limits.Ellipsoid:

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.transforms import offset_copy
 
 from setregions.arithmetic.arrays import Floats
 from setregions.paving.summary import level
@@ -75,6 +76,17 @@ def _captioned(ax: Axes, subject: Subject) -> Axes:
     return ax
 
 
+def legend_below(ax: Axes, handles: list[Any], labels: list[str], columns: int) -> None:
+    """A legend under the axis label, whose entries stay plain text."""
+    below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-32.0, units="points")
+    place: _Style = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.0), "bbox_transform": below}
+    legend = ax.legend(
+        handles, [""] * len(labels), fontsize="small", ncols=columns, frameon=False, **place
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)  # set here, as a leading "_" would hide the entry
+
+
 def _title(paving: "Paving") -> str:
     title = level(paving.region) + (", projected" if len(paving.names) > 2 else "")
     if paving.region.exact_fit:
@@ -115,8 +127,8 @@ def _draw_pairs(subject: Subject, grid: Any) -> Any:
 def _draw_plane(subject: Subject, ax: Axes, i: int, j: int) -> None:
     outline = subject.outline((i, j))
     # The outer set's edge is stroked, so that the band shows however thin it is.
-    ax.add_artist(PathPatch(_path(outline.outer), linewidth=1.4, **_OUTER))
-    ax.add_artist(PathPatch(_path(outline.inner), **_INNER))
+    ax.add_artist(PathPatch(path_of(outline.outer), linewidth=1.4, **_OUTER))
+    ax.add_artist(PathPatch(path_of(outline.inner), **_INNER))
     if not outline.outer.is_empty:
         ax.update_datalim(np.reshape(outline.outer.bounds, (2, 2)))
     if np.isfinite(subject.estimate).all():
@@ -127,7 +139,8 @@ def _draw_plane(subject: Subject, ax: Axes, i: int, j: int) -> None:
     ax.autoscale_view()
 
 
-def _path(shape: shapely.Geometry) -> Path:
+def path_of(shape: shapely.Geometry) -> Path:
+    """Polygons with their holes, for a patch."""
     rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(shape)))
     paths = [Path(shapely.get_coordinates(ring), closed=True) for ring in rings]
     return Path.make_compound_path(*paths)

@@ -21,12 +21,14 @@ from setregions.engine.tree import Tree
 from setregions.paving import storage
 from setregions.paving.domain import Domain
 from setregions.paving.extremes import Extremes, Objective, maximise
+from setregions.paving.grid import Grid, as_grid
 from setregions.paving.pavable import Extent, Pavable
 from setregions.paving.paver import crowded_axes, resume
 from setregions.paving.summary import describe_paving
 from setregions.paving.support import hull, ranges
 
 if TYPE_CHECKING:
+    from setregions.paving.comparison import Comparison
     from setregions.paving.outline import Outline
 
 _KINDS = {"inside": INSIDE, "outside": OUTSIDE, "undetermined": OPEN}
@@ -181,6 +183,22 @@ class Paving:
         from setregions.paving.drawing import draw_paving
 
         return draw_paving(self, ax, None if axes is None else as_pair(axes, self.names), boxes)
+
+    @proof
+    def compare(
+        self, grid: "Grid | tuple[ArrayLike, ArrayLike]", *, same_signs: bool = False
+    ) -> "Comparison":
+        """Check a grid's verdicts and volume, and find what it missed.
+
+        Parameters
+        ----------
+        grid : a `Grid`, or a pair of k × d points and k verdicts.
+        same_signs : vouch that a grid which carries no signs used this region's signs and tie
+            order. Without that, its disagreements are not counted as contradictions.
+        """
+        from setregions.paving.comparison import Comparison
+
+        return Comparison(self, as_grid(grid, self.names), same_signs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that `load` opens, with the data, signs and tie order."""
