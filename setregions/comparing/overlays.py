@@ -1,0 +1,88 @@
+"""Several regions in one picture, with a table of their volumes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.inputs import as_pair
+from setregions.comparing.operands import Operand, as_region, shared_names
+from setregions.methods.region import Region
+from setregions.paving.result import Paving
+from setregions.paving.summary import _outward, _reach, level, table
+
+
+@dataclass(frozen=True, repr=False)
+class Overlay:
+    """The matplotlib axes `ax`, and `pavings` by label. It prints as a table of volumes."""
+
+    ax: Any
+    pavings: dict[str, Paving]
+
+    @property
+    def volumes(self) -> dict[str, tuple[float, float]]:
+        """A lower and an upper bound for each label."""
+        return {label: paving.volume for label, paving in self.pavings.items()}
+
+    def __repr__(self) -> str:
+        labels = [_marked(*item) for item in self.pavings.items()]
+        rows = [_outward(*volume, extra=0) for volume in self.volumes.values()]
+        notes = [
+            f"{label}: {text}"
+            for label, paving in self.pavings.items()
+            if not paving.complete or paving.extent == "empty"
+            for text in _reach(paving)
+        ]
+        return table("Certified volumes", ["lower", "upper"], labels, rows, notes)
+
+
+def overlay(
+    regions: Mapping[Any, Operand] | Iterable[Operand],
+    ax: Any = None,
+    axes: tuple[int | str, int | str] = (0, 1),
+    *,
+    gap: float | None = None,
+    box: ArrayLike | None = None,
+) -> Overlay:
+    """Draw regions together: each inner set shaded, and each outer set as a line.
+
+    Parameters
+    ----------
+    regions : regions or pavings, in a list or in a dict by label.
+    ax : the axes to draw on; a new figure by default.
+    axes : the two parameters to show. The volumes are those of the whole regions.
+    gap, box : as for `pave`, for those that are not paved yet.
+    """
+    from setregions.comparing.drawing import draw_overlay
+
+    if not isinstance(regions, Iterable) or isinstance(regions, str):
+        raise ValueError(f"regions must be a list or a dict of regions; got {regions!r:.60}")
+    given = list(regions.values() if isinstance(regions, Mapping) else regions)
+    if not given:
+        raise ValueError("an overlay needs at least one region")
+    sets = [as_region(x, box) for x in given]
+    names = shared_names(sets)
+    pair = as_pair(axes, names) if len(names) > 1 else [0]
+    labels = [str(x) for x in regions] if isinstance(regions, Mapping) else _labels(sets)
+    if len(set(labels)) < len(labels):
+        labels = [f"{k}. {label}" for k, label in enumerate(labels, 1)]
+    pavings = {
+        label: x if isinstance(x, Paving) else x.pave(gap, box=box)
+        for label, x in zip(labels, given, strict=True)
+    }
+    marked = [(_marked(label, paving), paving) for label, paving in pavings.items()]
+    return Overlay(draw_overlay(marked, ax, names, pair), pavings)
+
+
+def _labels(regions: list[Region]) -> list[str]:
+    short = [level(region) for region in regions]
+    if len(set(short)) == len(short):
+        return short
+    return [f"{level(region)} ({region.setting})" for region in regions]
+
+
+def _marked(label: str, paving: Paving) -> str:
+    if paving.extent == "empty":
+        return f"{label} (empty)"
+    return label if paving.complete else f"{label} (incomplete)"

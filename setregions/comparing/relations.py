@@ -1,0 +1,131 @@
+"""Is one region inside another, and are two disjoint?"""
+
+import contextlib
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.processor import proof
+from setregions.comparing.operands import Operand, as_region, shared_names
+from setregions.comparing.restricted import Rule, failing, search
+from setregions.engine.budget import Budget
+from setregions.engine.lattice import MAX_DIMENSION
+from setregions.methods.method import Method
+from setregions.methods.region import Region
+from setregions.paving.domain import as_box
+from setregions.paving.extent import Stopped, find_extent
+from setregions.paving.result import Paving
+from setregions.paving.sameness import parts_of, same_test
+from setregions.paving.verdict import Verdict
+from setregions.paving.witnesses import box_members
+
+_TRIED = 32  # proposed witnesses
+
+
+@proof
+def is_inside(
+    a: Operand, b: Operand, *, box: ArrayLike | None = None, patience: float = 1.0
+) -> Verdict:
+    """Whether every member of `a` is a member of `b`. The witness of "no" is in `a` only.
+
+    Parameters
+    ----------
+    a, b : regions or pavings. A paving stands for its region, however coarse it is.
+    box : d × 2 limits to which the question is confined. By default it is the box of `a` or else
+        of `b`, for an incomplete paving of one; otherwise all of space.
+    patience : multiplies the work that may go into the answer.
+    """
+    first, second, limits = _operands(a, b, box)
+    budget = Budget(patience=patience)
+    if all(any(_is_nested(x, y) for x in parts_of(first)) for y in parts_of(second)):
+        return Verdict("yes", "the first region runs the second's tests, at no higher a level")
+
+    def rules() -> list[Rule]:
+        need = second.comparisons(first.frame).need
+        return [failing(second, int(group)) for group in np.flatnonzero(need > 0)]
+
+    def is_witness(theta: Floats) -> bool:
+        return bool(first.contains(theta) and not second.contains(theta))
+
+    what = "in the first region and not in the second"
+    return _none_is(what, first, rules, is_witness, limits, budget)
+
+
+@proof
+def are_disjoint(
+    a: Operand, b: Operand, *, box: ArrayLike | None = None, patience: float = 1.0
+) -> Verdict:
+    """Whether no point is in both. The witness of "no" is in both. See `is_inside`."""
+    first, second, limits = _operands(a, b, box)
+    if first.known_extent()[0] != "bounded" and second.known_extent()[0] == "bounded":
+        first, second = second, first
+
+    def is_witness(theta: Floats) -> bool:
+        return bool(first.contains(theta) and second.contains(theta))
+
+    rules: list[Rule] = [second.comparisons]
+    budget = Budget(patience=patience)
+    return _none_is("in both regions", first, lambda: rules, is_witness, limits, budget)
+
+
+def _operands(
+    a: Operand, b: Operand, box: ArrayLike | None
+) -> tuple[Region, Region, Floats | None]:
+    if box is None:
+        boxes = (x.box for x in (a, b) if isinstance(x, Paving) and not x.complete)
+        box = next((x for x in boxes if x is not None), None)
+    first, second = as_region(a, box), as_region(b, box)
+    names = shared_names([first, second])
+    return first, second, None if box is None else as_box(box, names)
+
+
+def _is_nested(a: Region, b: Region) -> bool:
+    """A lower level of one rank test keeps fewer of the same ranks."""
+    lower = isinstance(a, Method) and a.confidence <= b.confidence
+    return same_test(a, b, but=("confidence",) if lower else ())
+
+
+def _none_is(
+    what: str,
+    region: Region,
+    rules: Callable[[], list[Rule]],
+    is_witness: Callable[[Floats], bool],
+    box: Floats | None,
+    budget: Budget,
+) -> Verdict:
+    """Yes if no member meets any of the rules; no if the exact tests confirm one that does."""
+
+    def refuted(points: Floats) -> Verdict | None:
+        points = points[np.isfinite(points).all(axis=1)]
+        if box is not None:
+            points = points[((box[:, 0] <= points) & (points <= box[:, 1])).all(axis=1)]
+        for theta in points[:: len(points) // _TRIED + 1]:
+            with contextlib.suppress(ArithmeticError, ValueError):  # the test cannot decide it
+                if is_witness(theta):
+                    return Verdict("no", f"{theta.tolist()} is {what}", theta.copy())
+        return None
+
+    if (verdict := refuted(region.estimate[None])) is not None:
+        return verdict
+    if len(region.names) > MAX_DIMENSION:
+        return Verdict("unknown", f"the search takes at most {MAX_DIMENSION} parameters")
+    doubt = None
+    try:
+        radius = find_extent(region, budget)[1]
+        for rule in rules():
+            paving = search(region, radius, rule, box, budget)
+            if (verdict := refuted(box_members(paving))) is not None:
+                return verdict
+            if len(paving.boxes("inside")) or paving.volume[1] > 0.0:
+                doubt = "the boundaries touch or come too close; more patience may settle it"
+            elif paving.windowed:
+                doubt = doubt or f"no point near the estimate is {what}; give a box to ask no more"
+    except Stopped:
+        doubt = "the search was interrupted"
+    if doubt:
+        return Verdict("unknown", doubt)
+    return Verdict(
+        "yes", f"no point{'' if box is None else f' of the box {box.tolist()}'} is {what}"
+    )
