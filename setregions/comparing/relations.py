@@ -118,10 +118,10 @@ def _none_is(
             paving = search(region, radius, rule, box, budget)
             if (verdict := refuted(box_members(paving))) is not None:
                 return verdict
-            if len(paving.boxes("inside")) or paving.volume[1] > 0.0:
-                doubt = "the boundaries touch or come too close; more patience may settle it"
-            elif paving.windowed:
-                doubt = doubt or f"no point near the estimate is {what}; give a box to ask no more"
+            if paving.windowed:
+                doubt = f"no point was found {what}, but only a window was searched; give a box"
+            elif paving.volume[1] > 0.0:
+                doubt = doubt or "the boundaries may touch; if not, more patience may settle it"
     except Stopped:
         doubt = "the search was interrupted"
     if doubt:

@@ -63,7 +63,8 @@ def search(region: Region, radius: float, rule: Rule, box: Floats | None, budget
     part: Any = _Restricted(region, rule, radius)
     boxed = box is not None and np.isfinite(box).all()
     extent, radius = part.known_extent() if boxed else find_extent(part, budget)
-    domain = domain_for(part, box, False, extent, radius, 8.0 * NEAR)
+    window = 8.0 * NEAR if extent == "unbounded" else NEAR
+    domain = domain_for(part, box, False, extent, radius, window)
     found = domain.search(part)
     settle(found, budget, lambda: total_volume(found.runs)[0] > 0.0, gap=0.5)
     return Paving(part, domain, found.runs, "converged")

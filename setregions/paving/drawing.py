@@ -78,7 +78,8 @@ def _captioned(ax: Axes, subject: Subject) -> Axes:
 
 def legend_below(ax: Axes, handles: list[Any], labels: list[str], columns: int) -> None:
     """A legend under the axis label, whose entries stay plain text."""
-    below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-32.0, units="points")
+    figure: Any = ax.figure
+    below = offset_copy(ax.transAxes, figure, y=-32.0, units="points")
     place: _Style = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.0), "bbox_transform": below}
     legend = ax.legend(
         handles, [""] * len(labels), fontsize="small", ncols=columns, frameon=False, **place
