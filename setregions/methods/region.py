@@ -156,7 +156,7 @@ class Region(Displayed):
         spread = _GRID_REACH * np.linalg.norm(self.frame.matrix, axis=1)
         around = np.stack([self.estimate - spread, self.estimate + spread], axis=1)
         test = functools.partial(self._passing, passes=self._passes_roughly)
-        return grid(test, around if box is None else as_box(box, self.names), points)
+        return grid(test, around if box is None else as_box(box, self.names), points, self)
 
     def _passes_roughly(self, test: Test, points: Floats) -> Bools:
         rough = getattr(test, "passes_roughly", None)

@@ -47,10 +47,10 @@ def describe_paving(paving: "Paving") -> Summary:
     """The same, with the bounds and what is proven about them."""
     region = paving.region
     rows = [
-        [_number(x, _digits(low, high)), *_outward(low, high)]
+        [_number(x, _digits(low, high)), *outward(low, high)]
         for x, (low, high) in zip(region.estimate, paving.bounds.tolist(), strict=True)
     ]
-    low, high = _outward(*paving.volume, extra=0)
+    low, high = outward(*paving.volume, extra=0)
     stop = _STOPS.get(paving.status, region.if_stuck)
     facts = [f"Volume {low} to {high}, gap {paving.gap:.2g}; {stop}."]
     first = int(np.isnan(region.estimate).all())
@@ -60,7 +60,7 @@ def describe_paving(paving: "Paving") -> Summary:
 
 def findings(paving: "Paving") -> list[str]:
     """What is proven about the region as a whole."""
-    return [*_reach(paving), *remarks(paving.region)]
+    return [*reach(paving), *remarks(paving.region)]
 
 
 def remarks(region: Pavable) -> list[str]:
@@ -69,7 +69,8 @@ def remarks(region: Pavable) -> list[str]:
     return [exact] if region.exact_fit else region.remarks
 
 
-def _reach(paving: "Paving") -> list[str]:
+def reach(paving: "Paving") -> list[str]:
+    """How much of the region a paving describes."""
     empty, boxed = paving.volume[1] == 0.0, not paving.windowed
     if paving.extent == "empty":
         return (
@@ -80,7 +81,7 @@ def _reach(paving: "Paving") -> list[str]:
     state = STATES[paving.extent]
     given = paving.domain == paving.box
     limits = ", ".join(
-        "{} {} to {}".format(name, *np.where(own, [f"{x:.15g}" for x in row], _outward(*row)))
+        "{} {} to {}".format(name, *np.where(own, [f"{x:.15g}" for x in row], outward(*row)))
         for name, row, own in zip(paving.names, paving.domain.tolist(), given, strict=True)
     )
     place = (
@@ -103,7 +104,7 @@ def describe_bounds(bounds: "Bounds") -> Summary:
 
 
 def limits_table(title: str, names: list[str], limits: Floats, notes: list[str]) -> Summary:
-    rows = [_outward(low, high) for low, high in limits.tolist()]
+    rows = [outward(low, high) for low, high in limits.tolist()]
     return Summary(title, ["lower", "upper"], names, rows, notes)
 
 
@@ -139,7 +140,8 @@ def _digits(low: float, high: float, extra: int = 3) -> int:
     return min(max(lost + extra + 1, 4), 17)
 
 
-def _outward(low: float, high: float, extra: int = 3) -> list[str]:
+def outward(low: float, high: float, extra: int = 3) -> list[str]:
+    """Limits as text, with `extra` digits beyond those that show their width."""
     digits = _digits(low, high, extra)
     return [_number(low, digits, ROUND_FLOOR), _number(high, digits, ROUND_CEILING)]
 
