@@ -1,3 +1,6 @@
+from .comparing.overlays import overlay as overlay
+from .comparing.relations import are_disjoint as are_disjoint
+from .comparing.relations import is_inside as is_inside
 from .files.table import read_table as read_table
 from .methods.asymmetric import LADSPS as LADSPS
 from .methods.asymmetric import OracleLADSPS as OracleLADSPS
@@ -27,6 +30,7 @@ from .models.polynomial import ARMAX as ARMAX
 from .models.polynomial import BoxJenkins as BoxJenkins
 from .models.polynomial import OutputError as OutputError
 from .paving.bounds import Bounds as Bounds
+from .paving.grid import Grid as Grid
 from .paving.result import Paving as Paving
 from .paving.verdict import Verdict as Verdict
 from .plants.plant_set import PlantSet as PlantSet

@@ -64,11 +64,10 @@ class Output:
         self._report(paving.region, [("Region", paving.summary(), paving.plot)], paving)
 
     def deliver_comparison(self, comparison: Any) -> None:
-        paving = comparison.paving
-        text = comparison.summary()
-        self._print(
-            _about(paving.region) | {"bounds": paving.bounds} | comparison.record(), str(text)
-        )
+        paving, text = comparison.paving, comparison.summary()
+        text = text._replace(notes=text.notes + summary.assurance(paving.region))
+        record = _about(paving.region) | {"bounds": paving.bounds} | comparison.record()
+        self._print(record, str(text))
         self._draw(comparison.plot)
         parts = [("Region", paving.summary(), None), ("The grid", text, comparison.plot)]
         self._report(paving.region, parts)

@@ -154,14 +154,17 @@ class SignalModel(Model):
         from scipy.optimize import least_squares as minimise
 
         def residuals(theta: Floats) -> Floats:
-            return self._residuals(theta[None])[0] / self.unit
+            usable = np.isfinite(jacobian(theta)).all()  # a fit would be stuck at √0
+            return self._residuals(theta[None])[0] / (self.unit if usable else np.nan)
 
         def jacobian(theta: Floats) -> Floats:
-            return np.nan_to_num(-self.gradient_at(theta) / self.unit, posinf=0.0, neginf=0.0)
+            return -self.gradient_at(theta) / self.unit
 
         starts = [x for x in self._starts() if np.isfinite(residuals(x) ** 2).all()]
         if not starts:
-            raise ValueError("the model is undefined, or overflows, at its starting point")
+            raise ValueError(
+                "the model or its slope is undefined, or overflows, at its starting point"
+            )
         limits = {"ftol": 1e-14, "xtol": 1e-14, "gtol": None, "max_nfev": 500, "x_scale": "jac"}
         estimate = min(
             (minimise(residuals, x, jacobian, **limits) for x in starts), key=lambda x: x.cost

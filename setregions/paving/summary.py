@@ -125,7 +125,8 @@ def assurance(region: Pavable) -> list[str]:
         return [region.guarantee]
     if check.passed:
         return [region.guarantee, check.text]
-    return [f"The level is not established. {check.text}", region.guarantee]
+    unmet = region.guarantee.replace("The level is", "The level would be")
+    return [f"The level is not established. {check.text}", unmet]
 
 
 def _page(region: Pavable, titles: list[str], rows: list[list[str]], notes: list[str]) -> Summary:
