@@ -11,6 +11,8 @@ import pytest
 import shapely
 import twin
 
+import setregions as sr
+
 
 def sample(items, count):
     """At most `count` rows, the same ones every time."""
@@ -158,3 +160,13 @@ def check_same(a, b):
 def check_consistent(*pavings):
     """Bounds on one volume have a value in common."""
     assert max(p.volume[0] for p in pavings) <= min(p.volume[1] for p in pavings)
+
+
+def check_reloads(paving, folder):
+    """A saved paving comes back the same, and can be refined."""
+    paving.save(folder / "paving.npz")
+    loaded = sr.load(folder / "paving.npz")
+    check_same(loaded, paving)
+    finer = loaded.refine(0.7 * paving.gap)
+    check_consistent(finer, paving.refine(0.7 * paving.gap))
+    assert finer.gap < paving.gap

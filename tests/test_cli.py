@@ -298,3 +298,20 @@ def test_the_control_command(run, tmp_path):
 def test_bad_requests_for_bounds_and_plants(run, command, words):
     status, output, error = run(f"{command} data.csv --y out --seed 3")
     assert (status, output, error.count("\n")) == (2, "", 1) and words in error
+
+
+@pytest.mark.parametrize(
+    ("options", "model"),
+    [
+        ("--na 1 --nc 1", sr.ARMAX(X[:, 0], Y, 1, 1, 1, 0)),
+        ("--nf 1", sr.OutputError(X[:, 0], Y, 1, 1, 0)),
+        ("--nd 1 --nf 1", sr.BoxJenkins(X[:, 0], Y, 1, 0, 1, 1, 0)),
+    ],
+)
+def test_models_with_unmeasured_state(run, options, model):
+    estimate = sr.SPS(model).estimate
+    box = " ".join(
+        f"--box {x} {y - 1e-3} {y + 1e-3}" for x, y in zip(model.names, estimate, strict=True)
+    )
+    result = as_json(run, f"{PAVE} --u a --nk 0 {options} --no-offset --seed 1 --gap 0.9 {box}")
+    assert result["names"] == model.names and result["estimate"] == pytest.approx(estimate)

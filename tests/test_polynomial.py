@@ -1,0 +1,186 @@
+"""ARMAX, output-error and Box–Jenkins models, against exact difference equations."""
+
+import functools
+from dataclasses import dataclass
+
+import checks
+import group
+import numpy as np
+import pytest
+import systems
+import twin
+
+import setregions as sr
+
+# The class, and the true parameters of each polynomial.
+MODELS = {
+    "armax": (sr.ARMAX, {"a": [0.5], "b": [1.0], "c": [0.25]}),
+    "armax 2": (sr.ARMAX, {"a": [0.5, -0.25], "b": [1.0], "c": [0.5, 0.25]}),
+    "oe": (sr.OutputError, {"b": [1.0], "f": [0.5]}),
+    "oe 2": (sr.OutputError, {"b": [1.0, 0.5], "f": [0.75, -0.5]}),
+    "bj": (sr.BoxJenkins, {"b": [1.0], "c": [0.25], "d": [0.5], "f": [-0.5]}),
+}
+
+
+@dataclass
+class Dual:
+    """A value and its derivative."""
+
+    value: object
+    slope: object = 0
+
+    def __add__(self, other):
+        other = as_dual(other)
+        return Dual(self.value + other.value, self.slope + other.slope)
+
+    def __mul__(self, other):
+        other = as_dual(other)
+        return Dual(self.value * other.value, self.slope * other.value + self.value * other.slope)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def as_dual(x):
+    return x if isinstance(x, Dual) else Dual(x)
+
+
+class Polynomial:
+    """y_t = Σ a·y + x_t + v_t, x_t = Σ f·x + Σ b·u, v_t = Σ d·v + w_t + Σ c·w, from rest."""
+
+    first, offset = 0, False
+
+    def __init__(self, name, u, noise, nk=1):
+        kind, self.parts = MODELS[name]
+        self.u, self.nk = twin.rows(u), nk
+        self.truth = [x for part in self.parts.values() for x in part]
+        y = np.array(self.run(twin.exact(self.truth), noise=twin.exact(noise))[0], float)
+        self.y, self.model = twin.exact(y), kind(u, y, *map(len, self.parts.values()), nk=nk)
+
+    def run(self, theta, outputs=None, noise=None):
+        """The outputs and the noise, given either."""
+        values, y, x, v, w = iter(theta), [], [], [], []
+        taps = {letter: [next(values) for _ in part] for letter, part in self.parts.items()}
+
+        def past(letter, signal):
+            return sum(a * b for a, b in zip(taps.get(letter, []), signal[::-1], strict=False))
+
+        for t in range(len(self.u)):
+            x.append(past("f", x) + past("b", [u for (u,) in self.u[: max(t + 1 - self.nk, 0)]]))
+            coloured = past("d", v) + past("c", w)
+            prediction = past("a", y) + x[t] + coloured
+            w.append(noise[t] if noise else outputs[t] + -1 * prediction)
+            y.append(prediction + w[t] if noise else outputs[t])
+            v.append(coloured + w[t])
+        return y, w
+
+    def residuals(self, theta):
+        return self.run(theta, self.y)[1]
+
+    def gradient(self, theta, y):
+        seeds = ([Dual(x, int(i == j)) for i, x in enumerate(theta)] for j in range(len(theta)))
+        columns = ([-as_dual(e).slope for e in self.run(seed, y)[1]] for seed in seeds)
+        return list(zip(*columns, strict=True))
+
+    def sps(self, signs):
+        def z_values(theta):
+            perturbed = (twin.signed(s, self.residuals(theta)) for s in signs)
+            return [
+                twin.projection(self.gradient(theta, self.run(theta, noise=v)[0]), v)
+                for v in perturbed
+            ]
+
+        return z_values
+
+
+def signals(n):
+    """Short binary fractions, so that short records are simulated without rounding."""
+    return np.rint(np.random.default_rng(3).normal(size=(2, n)) * [[16], [4]]) / 16
+
+
+@functools.cache
+def plant(name, n=14, nk=1):
+    return Polynomial(name, *signals(n), nk)
+
+
+def sps(exact):
+    region = sr.SPS(exact.model, 2 / 3, m=6, rng=1)
+    return systems.one_sided(region, exact.sps(region.signs))
+
+
+def spcr(exact):
+    region = sr.SPCR(exact.model, 2 / 3, m=6, rng=1, k=2, l=[1, 2])
+    terms = twin.correlation_terms(exact, [1, 2], [(0, 1), (0, 2)])
+    return systems.one_sided(region, twin.spcr(exact, region.signs, terms))
+
+
+def lscr(exact):
+    region = sr.LSCR(exact.model, 0.5, m=8, rng=1, lags=[1], input_lags=[1])
+    terms = twin.correlation_terms(exact, [1], [(0, 1)])
+    tests = (twin.Region(twin.lscr(exact, region.signs, x), region.tie_order, 7, 2) for x in terms)
+    return systems.Case(region, twin.Intersection(*tests))
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("nk", [0, 2])
+def test_residuals_and_gradients(name, nk):
+    exact = plant(name, nk=nk)
+    model, theta = exact.model, np.multiply(exact.truth, 0.875)
+    assert model.names == [
+        f"{x}{j + 1}" for x, part in exact.parts.items() for j in range(len(part))
+    ]
+    assert model.residuals(exact.truth) == pytest.approx(signals(14)[1])
+    assert model.residuals(theta) == pytest.approx(np.array(exact.residuals(theta), float))
+    assert model.gradient_at(theta) == pytest.approx(
+        np.array(exact.gradient(theta, exact.y), float)
+    )
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_estimate_minimises_the_prediction_errors(name):
+    exact = plant(name, 200)
+    estimate, d = sr.SPS(exact.model, rng=1).estimate, len(exact.truth)
+    rivals = np.vstack([exact.truth, estimate + 1e-4 * np.eye(d), estimate - 1e-4 * np.eye(d)])
+    costs = np.square(exact.model.residuals(np.vstack([estimate, rivals]))).sum(axis=1)
+    assert costs.argmin() == 0 and estimate == pytest.approx(exact.truth, abs=0.25)
+
+
+@pytest.mark.parametrize("name", ["armax", "oe", "bj"])
+@pytest.mark.parametrize(
+    "method", [sr.SPS, sr.SPCR, functools.partial(sr.LSCR, lags=[], input_lags=[1])]
+)
+def test_the_level_is_exact(name, method):
+    u, noise = signals(48)
+
+    def region(noise, **options):
+        return method(Polynomial(name, u, noise).model, 0.75, **options)
+
+    ranks = group.group_ranks(region, plant(name).truth, noise)
+    assert np.ravel(ranks).tolist() == list(range(1, 17))
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("method", [sps, spcr, lscr])
+def test_ranks(name, method):
+    region, exact = method(plant(name))
+    points = np.rint(64 * systems.scattered(region, 4, 1.0)) / 64
+    assert region.rank(points).tolist() == [exact.rank(theta) for theta in points]
+
+
+@pytest.mark.parametrize("method", [sps, spcr])
+def test_an_output_error_paving_is_sound(method, tmp_path):
+    case = method(plant("oe", 16))
+    paving = case.region.pave(0.05, box=[[0, 2], [-0.25, 1.25]])
+    assert paving.status == "converged" and paving.volume[0] > 0 and "at rest" in str(paving)
+    checks.check_points(paving, case.is_member, np.vstack(systems.boundary_pairs(case)))
+    checks.check_boxes(paving, case.is_member, 3)
+    checks.check_reloads(paving, tmp_path)
+
+
+@pytest.mark.parametrize(("name", "pole"), [("armax", 0), ("oe", 1), ("bj", 3)])
+def test_plant_sets(name, pole):
+    region = sr.SPS(plant(name, 60).model, 0.5, m=4, rng=1)
+    plants = sr.PlantSet(region, region.estimate[:, None] + [-0.01, 0.01])
+    gain = region.estimate[region.names.index("b1")] / (1 - region.estimate[pole])
+    assert plants.nominal.dcgain() == pytest.approx(gain)
+    ((low, high),) = plants.dc_gain().outer
+    assert 0.95 * gain < low < gain < high < 1.05 * gain
