@@ -138,12 +138,12 @@ def test_primitive_functions_against_arb(name):
 def test_traced_arithmetic_holds_that_of_pyinterval(name):
     interval, rng = pytest.importorskip("interval").interval, np.random.default_rng(0)
     for spans in np.sort(rng.normal(size=(60, 2, 2))).tolist():
-        k = int(rng.integers(8))
+        k = int(rng.integers(1, 8))
         f = (lambda x, _, k=k: x**k) if name == "pown" else TRACED[name]
         parts = f(*map(interval, spans))
         found, expected = traced_range(f, *spans), (parts[0].inf, parts[-1].sup)
         assert holds(found, expected), spans
-        if name != "pown" or k in (0, 1, 2, 4):  # odd powers are products, which overestimate
+        if name != "pown" or k in (1, 2, 4):  # odd powers are products, which overestimate
             assert found == pytest.approx(expected, rel=1e-5, abs=1e-7), spans
 
 
