@@ -350,3 +350,17 @@ def test_without_python_control(monkeypatch):
     assert plants("arx").is_stable() and plants("arx").envelope(OMEGA).guaranteed
     with pytest.raises(ImportError, match="pip install control"):
         _ = plants("arx").nominal
+
+
+def test_pole_radius_across_a_double_pole():
+    """The poles are 0.4 and 0.5, so the region holds real pairs and complex ones."""
+    region = region_of([0.9, -0.2], [1.0])
+    box = np.array([[0.88, 0.92], [-0.22, -0.18], [0.98, 1.02]])
+    points = np.random.default_rng(0).uniform(*box.T, (200, 3))
+    points = points[region.contains(points)]
+    assert np.ptp(np.sign(points[:, 0] ** 2 + 4 * points[:, 1])) == 2
+    bounds = sr.PlantSet(region, box).pole_radius()
+    thetas = np.vstack([bounds.witnesses[0], points])
+    radii = np.array([np.abs(np.roots([1, -a1, -a2])).max() for a1, a2, _ in thetas])
+    assert checks.within(bounds.outer, radii[:, None]).all() and bounds.gap <= 0.05
+    assert region.contains(thetas[:2]).all() and bounds.inner[0] == pytest.approx(radii[:2], 1e-6)
