@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import systems
+from cases import random_data
 
 import setregions as sr
 
@@ -22,3 +23,20 @@ def test_undefined_points_of_a_grid_are_outside():
     grid = region.grid([[-1, 1]], points=40)
     assert grid.inside.any()
     assert np.array_equal(grid.inside, region.contains(grid.points))
+
+
+def test_signs_alone_do_not_fix_a_robust_draw():
+    model = sr.LinearRegression(*random_data(2, 40))
+    mine = sr.RobustSPS(model, 0.9, asymmetry=0.1, m=20, rng=1)
+    draw = {"signs": mine.signs, "tie_order": mine.tie_order}
+    theirs = sr.RobustSPS(model, 0.9, asymmetry=0.1, rng=5, **draw).grid(points=30)
+    found = mine.pave(0.05, box=theirs.box).compare(sr.Grid(theirs.points, theirs.inside, **draw))
+    assert len(found.disagreeing)
+    assert found.contradictions is None
+    assert "deltas" in found.notes[0]
+
+
+def test_a_part_that_a_box_cuts_off_is_not_called_missed():
+    ring = sr.Constraints(lambda t: t[0] ** 2 + t[1] ** 2, 1, 4)
+    paving = ring.pave(0.02, box=[[-3, 3], [0.01, 0.2]])
+    assert paving.compare(ring.grid([[-3, 3], [-3, 3]], 25)).missed_parts == []

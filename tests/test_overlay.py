@@ -108,3 +108,16 @@ def test_bad_input():
             overlay(given)
     with pytest.raises(ValueError, match="differ"):
         is_inside(two, three)
+
+
+def test_a_refitting_region_is_refused():
+    model = sr.LinearRegression(np.arange(1.0, 9.0), np.arange(8.0) ** 1.1)
+    own = sr.BootstrapPDM(model, rng=1, estimator=lambda u, y: [y.mean()])
+    with pytest.raises(ValueError, match="floating point"):
+        sr.is_inside(own, sr.BootstrapPDM(model, rng=1))
+
+
+def test_named_constraints_are_not_matched_by_position():
+    a, b = (sr.Constraints(lambda t: t[0], 0, 1, names=list(x)) for x in ("ab", "ba"))
+    with pytest.raises(ValueError, match="parameters differ"):
+        sr.is_inside(a, b, box=[[-5, 5]] * 2)

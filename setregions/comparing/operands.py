@@ -5,6 +5,7 @@ from typing import Any
 from setregions.methods.constraints import Constraints, ConstraintSet
 from setregions.methods.region import Region
 from setregions.paving.result import Paving
+from setregions.paving.sameness import parts_of
 
 Operand = Region | Paving | Constraints
 
@@ -16,12 +17,17 @@ def as_region(given: Any, box: Any) -> Region:
     region = given.region if isinstance(given, Paving) else given
     if not isinstance(region, Region):
         raise ValueError(f"only regions and pavings can be compared; got {given!r:.60}")
+    if not all(part.is_exact for part in parts_of(region)):
+        raise ValueError(
+            f"{region.method} refits in floating point, so nothing can be proven of it"
+        )
     return region
 
 
 def shared_names(regions: list[Region]) -> list[str]:
-    """The parameters, which must be the same in all. Constraints need only as many."""
-    named = [x for x in regions if not isinstance(x, ConstraintSet)]
+    """The parameters, which must be the same in all. Unnamed ones need only be as many."""
+    unnamed = [f"theta{j + 1}" for j in range(len(regions[0].names))]
+    named = [x for x in regions if not (isinstance(x, ConstraintSet) and x.names == unnamed)]
     names = (named or regions)[0].names
     for region in regions:
         if len(region.names) != len(names) or (region in named and region.names != names):

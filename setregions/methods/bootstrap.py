@@ -59,7 +59,8 @@ class BootstrapPDM(Method):
             raise ValueError(f"estimator must be a function of (u, y), or None; got {estimator!r}")
         drawn = perturbations(model.n, level, m, rng, signs, tie_order)
         self._estimator = estimator
-        if estimator is None and isinstance(model, LinearModel):
+        self.is_exact = estimator is None and isinstance(model, LinearModel)
+        if self.is_exact:
             tests = SPS(model, confidence, signs=drawn.signs, tie_order=drawn.tie_order)._tests
         else:
             tests = [_Refits(model, estimator, drawn, ranks_kept(level, len(drawn.signs)))]
@@ -69,6 +70,11 @@ class BootstrapPDM(Method):
     @property
     def estimate(self) -> Floats:
         return _estimate(self.model, self._estimator)
+
+    def record(self) -> dict[str, Any]:
+        if self._estimator is not None:
+            raise ValueError("a BootstrapPDM with an estimator of your own cannot be recorded")
+        return super().record()
 
 
 def _estimate(model: Model, estimator: Estimator | None) -> Floats:

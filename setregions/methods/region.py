@@ -52,6 +52,8 @@ class Region(Displayed):
     guarantee: str
     if_empty = "the data reject the model"
     if_stuck = "stopped for precision, as finer boxes settle little more"
+    is_exact = True
+    """Whether `contains` is exact."""
     _rank_per_test = False
 
     def __init__(self, model: Model, confidence: float, fit: Fit, tests: list[Test]) -> None:

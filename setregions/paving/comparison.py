@@ -30,7 +30,7 @@ class Comparison(Displayed):
         may differ by chance, for want of the same signs.
     disagreeing : the k × d points at which the grid and a proof differ, whatever the cause.
     undetermined : the k × d points that the paving does not decide.
-    volume_error : limits on the grid's volume minus the region's; NaN for scattered points.
+    volume_error : limits on the grid's volume minus the paving's; NaN for scattered points.
     beyond : proven members past the grid's edge, at most one for each face.
     missed_parts, missed_holes : lists of `Missed`, largest first; None if they were not examined,
         which is so above two parameters and where `contradictions` is None.
@@ -43,7 +43,11 @@ class Comparison(Displayed):
         self.undetermined = grid.points[verdicts == 0]
         self._other = other_draw(paving.region, grid)
         self._random = bool(random_parts(paving.region))
-        known = same_signs or grid.region is not None or grid.signs is not None
+        self._deltas = any("deltas" in part.options for part in random_parts(paving.region))
+        known = (
+            same_signs or grid.region is not None or (grid.signs is not None and not self._deltas)
+        )
+        self._same_test = grid.region is None or same_test(grid.region, paving.region)
         by_chance = self._other or (self._random and not known and len(self.disagreeing))
         self.contradictions = None if by_chance else len(self.disagreeing)
         self._ties_unknown = not same_signs and grid.region is None and grid.tie_order is None
@@ -100,6 +104,12 @@ class Comparison(Displayed):
 
     def _verdicts(self) -> list[str]:
         count = len(self.disagreeing)
+        if self.contradictions is None and self._deltas and not self._other:
+            return [
+                "Contradictions are not counted. This method draws deltas besides its signs, and "
+                f"with other ones two regions differ by chance; these disagree at "
+                f"{_count(count, 'point')}. If signs and deltas are the same, pass same_signs=True."
+            ]
         if self.contradictions is None:
             cause = (
                 f"The grid and the paving do not share their {self._other}, so the two regions"
@@ -112,13 +122,11 @@ class Comparison(Displayed):
                 f"{_count(count, 'point')}. Give the region and the Grid the same signs= and "
                 f"tie_order= (--signs FILE on the command line).{vouch}"
             ]
-        if not count:
-            return ["No contradictions."]
         places = _listed([_point(x) for x in self.disagreeing[:_LISTED]], count)
-        notes = [f"{_count(count, 'contradiction')}: {places}."]
-        if self.grid.region is not None and not same_test(self.grid.region, self.paving.region):
+        notes = [f"{_count(count, 'contradiction')}: {places}." if count else "No contradictions."]
+        if not self._same_test:
             notes.append("The grid ran another test: its method, level, options or data differ.")
-        if self._random and self._ties_unknown:
+        if count and self._random and self._ties_unknown:
             notes.append("The grid's tie order is not known; it matters wherever ranks tie.")
         return notes
 
@@ -127,7 +135,7 @@ class Comparison(Displayed):
         if math.isnan(self.grid.volume):
             return f"Scattered points give no volume; {certified}."
         low, high = outward(*self.volume_error, extra=0)
-        comparable = self.contradictions is not None and self.paving.complete
+        comparable = self.contradictions is not None and self.paving.complete and self._same_test
         word = "an error" if comparable else "a difference"
         return (
             f"The grid's volume is {self.grid.volume:.6g}; {certified}: {word} of {low} to {high}."

@@ -53,6 +53,10 @@ def missed(paving: "Paving", grid: Grid) -> tuple[list[Missed], list[Missed]]:
     shapely.prepare([inner, outer])
     parts, holes = shapely.get_parts(outer), _enclosed(inner, d)
     parts, holes = parts[shapely.intersects(inner, parts)], holes[~shapely.covers(outer, holes)]
+    if not (paving.complete or paving.well_within(grid.points[grid.inside]).all()):
+        # A part that leaves the searched domain may hold grid points out there.
+        whole = [paving.well_within(shapely.get_coordinates(x)[:, :d]).all() for x in parts]
+        parts = parts[np.array(whole, bool)]
     return _without(parts, points[grid.inside], d), _without(holes, points[~grid.inside], d)
 
 

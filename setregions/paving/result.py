@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.arrays import Bools, Floats
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.inputs import as_pair, as_points
 from setregions.arithmetic.processor import proof
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from setregions.paving.comparison import Comparison
     from setregions.paving.outline import Outline
 
+_CLEAR = 2.0**-20  # of the domain's width
 _KINDS = {"inside": INSIDE, "outside": OUTSIDE, "undetermined": OPEN}
 
 
@@ -101,6 +102,15 @@ class Paving(Displayed):
         if box is not None:
             verdicts[((theta < box[:, 0]) | (theta > box[:, 1])).any(axis=1)] = -complete
         return int(verdicts[0]) if single else verdicts
+
+    @proof
+    def well_within(self, points: Floats) -> Bools:
+        """Which points lie in the searched domain, and clear of its edge."""
+        frame, lattice = self._domain[:2]
+        low, high = self.domain.T
+        margin = _CLEAR * (high - low)
+        in_root = np.abs(frame.to_frame(points)) < (1.0 - _CLEAR) * lattice.radius
+        return (in_root & (low + margin < points) & (points < high - margin)).all(axis=1)
 
     @proof
     def crowds_window(self) -> bool:

@@ -26,7 +26,9 @@ def same_test(a: Pavable, b: Pavable, but: tuple[str, ...] = ()) -> bool:
         records = a.record(), b.record()
     except ValueError:  # a user's function that cannot be recorded
         return False
-    return _equal(*records, skipped=("seed", *but))
+    # Options may name a model's inputs, whose names its record does not always hold.
+    inputs = ([x.model.drivers.names for x in random_parts(region)] for region in (a, b))
+    return _equal(*records, skipped=("seed", *but)) and _equal(*inputs)
 
 
 def other_draw(region: Pavable, grid: Grid) -> str | None:
