@@ -27,8 +27,8 @@ def same_test(a: Pavable, b: Pavable, but: tuple[str, ...] = ()) -> bool:
     except ValueError:  # a user's function that cannot be recorded
         return False
     # Options may name a model's inputs, whose names its record does not always hold.
-    inputs = ([x.model.drivers.names for x in random_parts(region)] for region in (a, b))
-    return _equal(*records, skipped=("seed", *but)) and _equal(*inputs)
+    inputs = [[x.model.drivers.names for x in random_parts(region)] for region in (a, b)]
+    return _equal(*records, skipped=("seed", *but)) and inputs[0] == inputs[1]
 
 
 def other_draw(region: Pavable, grid: Grid) -> str | None:
