@@ -27,6 +27,7 @@ from setregions.enclosures.statistics import (
 from setregions.engine.comparisons import HOPELESS, NARROW, local_rows
 
 _FEW_SWITCHES = 2
+_LEAST_BLAME = 0.5
 _DEGREE = 2  # of Taylor models
 DOUBLES = 1 << 18  # worked on at once, so that they stay in the cache
 _WORK = 1 << 22  # doubles that take some tens of milliseconds
@@ -92,7 +93,10 @@ class BoxModels:
         variant: Variant | None = None,
     ) -> Moments:
         space = OverBoxes(self._maps, centres, reach, boxes, self._degree)
-        return Moments.of((variant or self._formula).signals(space, self._signs[rows]))
+        signals = (variant or self._formula).signals(space, self._signs[rows])
+        # A program's enclosure drops its slopes on a wide box, so no axis may seem blameless.
+        self._least_blame = 0.0 if space.last_run is None else _LEAST_BLAME
+        return Moments.of(signals)
 
     def _models(
         self,
@@ -154,7 +158,7 @@ class BoxModels:
         rates = changes / reach[boxes]
         rates /= rates.max(axis=1, keepdims=True)
         strained = (bounds[:, STRAIN, None] != 0.0) & np.isfinite(rates)
-        return difference, remainders, np.where(strained, rates, 1.0)
+        return difference, remainders, np.where(strained, rates.clip(self._least_blame), 1.0)
 
     def _by_cases(
         self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints

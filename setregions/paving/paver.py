@@ -25,7 +25,7 @@ DEFAULT_GAPS = {1: 1e-6, 2: 1e-4, 3: 1e-2, 4: 0.1, 5: 0.5}
 # For regions that are modelled box by box, which costs far more.
 DEFAULT_LOCAL_GAPS = {1: 1e-6, 2: 1e-4, 3: 0.05, 4: 0.5, 5: 0.9}
 _LONG_EFFORT = 600  # batches
-_WIDENINGS = 4
+_WINDOWS = 5
 _GLANCE = 0.6  # a gap that shows whether a window is wide enough
 
 
@@ -54,7 +54,7 @@ def pave(
         search = domain.search(region)
         window = np.full((2, len(region.names)), first_window(region))
         settled = domain, search
-        for _ in range(_WIDENINGS if domain.windowed and domain.extent == "unknown" else 0):
+        for left in reversed(range(_WINDOWS * (domain.windowed and domain.extent == "unknown"))):
             outcome = _run(region, domain, search, max(target, _GLANCE), budget)
             if outcome.status != "converged":  # a narrower window that was settled says more
                 domain, search = settled
@@ -63,7 +63,7 @@ def pave(
                 break
             settled = domain, search
             crowded = crowded_axes(Tree(domain.lattice, search.runs))
-            if not crowded.any():
+            if not (left and crowded.any()):
                 break
             window = window * np.where(crowded | on_axes, 1.7, 1.0)
             domain = domain_for(region, limits, on_axes, "unknown", np.inf, window)
