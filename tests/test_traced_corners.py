@@ -73,3 +73,11 @@ def test_a_traced_deviation_acts_as_its_values_do():
     assert np.array_equal(plain.rank(points), traced.rank(points))
     with pytest.raises(ValueError, match="from -1 to 1"):
         sr.OracleSPS(model, deviation=lambda a: 5 + 0 * a)
+
+
+def test_a_region_is_paved_up_to_the_edge_of_its_domain():
+    x, w = np.arange(1, 17) / 4, np.random.default_rng(0).laplace(scale=0.1, size=16)
+    model = sr.NonlinearRegression(lambda x, t: np.sqrt(t[0]) * x, x, w + x / 20, [1])
+    paving = sr.SPS(model, rng=1).pave(1e-4)
+    assert paving.status == "converged"
+    assert -1e-6 < paving.bounds[0, 0] <= 0

@@ -94,8 +94,7 @@ class BoxModels:
     ) -> Moments:
         space = OverBoxes(self._maps, centres, reach, boxes, self._degree)
         signals = (variant or self._formula).signals(space, self._signs[rows])
-        # A program's enclosure drops its slopes on a wide box, so no axis may seem blameless.
-        self._least_blame = 0.0 if space.last_run is None else _LEAST_BLAME
+        self._runs_program = space.last_run is not None
         return Moments.of(signals)
 
     def _models(
@@ -157,8 +156,10 @@ class BoxModels:
         # Where the signals strain the model, blame the axes along which they change fastest.
         rates = changes / reach[boxes]
         rates /= rates.max(axis=1, keepdims=True)
+        # A program's enclosure drops its slopes on a wide box, so no axis may seem blameless.
+        rates = rates.clip(_LEAST_BLAME * self._runs_program)
         strained = (bounds[:, STRAIN, None] != 0.0) & np.isfinite(rates)
-        return difference, remainders, np.where(strained, rates.clip(self._least_blame), 1.0)
+        return difference, remainders, np.where(strained, rates, 1.0)
 
     def _by_cases(
         self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints
@@ -223,7 +224,10 @@ class BoxModels:
             suspects = np.flatnonzero(failed & hopeless[boxes])
             firsts = suspects[np.unique(boxes[suspects], return_index=True)[1]]
             points = centres, 2.0**-30 * reach, boxes[firsts], rows[firsts], np.zeros(len(firsts))
-            hopeless[boxes[firsts]] = ~np.isfinite(self._perturbed(*points)[1][:, MOST])
+            _, bounds, changes = self._perturbed(*points)
+            # A centre beyond a program's domain is no such sign: splitting finds the domain's edge.
+            undefined = np.isnan(changes).any(axis=1) & self._runs_program
+            hopeless[boxes[firsts]] = ~(np.isfinite(bounds[:, MOST]) | undefined)
             return hopeless
         return np.zeros(len(centres), bool)
 
