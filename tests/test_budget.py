@@ -10,6 +10,7 @@ import pytest
 import tqdm
 from cases import case, check_sound, paved
 
+import setregions as sr
 from setregions.engine.budget import Budget
 
 
@@ -66,7 +67,7 @@ def test_time_running_out_midway(monkeypatch):
 
 
 def test_an_early_stop_claims_no_extent_that_it_has_not_proven():
-    paving = case("three samples").region.pave(time_limit=0)
+    paving = sr.LADSPS(case("fir").region.model, rng=1).pave(time_limit=0)
     assert (paving.extent, paving.complete) == ("unknown", False)
     assert "could not be proven bounded" in str(paving)
 

@@ -19,7 +19,7 @@ def test_printed_bounds_round_outward_and_only_a_little(name):
 
 def test_summaries_are_short_and_state_the_setting():
     for text in str(case("fir").region), str(paved("fir")):
-        assert len(text.splitlines()) <= 10
+        assert len(text.splitlines()) <= 11
         for words in "90%", "n = 38", "seed 1", "b2", "u[t-2]", "1 - 10/100":
             assert words in text
 

@@ -278,5 +278,5 @@ def test_the_bootstrap_with_another_estimator_is_not_certified():
     assert region.estimate == np.median(2 + NOISE / X) and region.contains(region.estimate)
     grid = region.grid([[1.8, 2.2]], 15)
     assert 0 < grid.inside.sum() < 15
-    with pytest.raises(ValueError, match=r"cannot be certified.*grid"):
+    with pytest.raises(ValueError, match=r"certified only for.*grid"):
         region.pave()

@@ -96,7 +96,7 @@ class Output:
         notes = [f"These limits hold for {plants.scope}.", f"Stable? {verdict}."]
         notes += [*summary.remarks(region), *summary.assurance(region)]
         text = summary.limits_table(summary.heading(region), names, limits, notes)
-        self._print(record | _about(region), str(text))
+        self._print(_about(region) | record, str(text))
         if self.export:
             export.write(record, self.export)
         self._draw(envelope.bode)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from setregions.arithmetic.arrays import Bools
+from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.processor import proof
 from setregions.engine.budget import Budget
 from setregions.engine.lattice import MAX_DIMENSION
@@ -62,10 +62,10 @@ def pave(
                     return Outcome(domain, search.runs, outcome.status)
                 break
             settled = domain, search
-            crowded = crowded_axes(Tree(domain.lattice, search.runs))
-            if not (left and crowded.any()):
+            growth = wanted_growth(Tree(domain.lattice, search.runs))
+            if not left or growth.max() == 1.0:
                 break
-            window = window * np.where(crowded | on_axes, 1.7, 1.0)
+            window = window * (growth.max() if on_axes else growth)
             domain = domain_for(region, limits, on_axes, "unknown", np.inf, window)
             search = domain.search(region)
         return _run(region, domain, search, target, budget)
@@ -83,11 +83,15 @@ def resume(
         return _run(region, domain, domain.search(region, runs), target, budget)
 
 
-def crowded_axes(tree: Tree) -> Bools:
-    """For the lower and the upper face of each axis, whether proven members come close to it."""
+def wanted_growth(tree: Tree) -> Floats:
+    """A factor for the lower and the upper face of each axis; 1 unless members come close to it.
+
+    Members that stop short of a face get just some room, as models often turn unstable further out.
+    """
     radius = tree.lattice.radius
     low, high = ranges(tree, np.eye(len(radius)), outer=False).T
-    return np.stack([-low, high]) > 0.75 * radius
+    shares = np.stack([-low, high]) / radius
+    return np.select([shares > 0.93, shares > 0.75], [1.7, shares / 0.65], 1.0)
 
 
 def _shown(progress: bool, budget: Budget, gap: float, region: Pavable) -> Any:

@@ -24,7 +24,7 @@ from setregions.paving.domain import Domain
 from setregions.paving.extremes import Extremes, Objective, maximise
 from setregions.paving.grid import Grid, as_grid
 from setregions.paving.pavable import Extent, Pavable
-from setregions.paving.paver import crowded_axes, resume
+from setregions.paving.paver import resume, wanted_growth
 from setregions.paving.summary import describe_paving
 from setregions.paving.support import hull, ranges
 
@@ -115,7 +115,7 @@ class Paving(Displayed):
     @proof
     def crowds_window(self) -> bool:
         """Whether the domain is a window, and proven members come close to its edge."""
-        return self.windowed and bool(crowded_axes(self._tree).any())
+        return self.windowed and bool(wanted_growth(self._tree).max() > 1.0)
 
     def boxes(self, kind: str) -> Floats:
         """The k × d × 2 boxes that are "inside", "outside" or "undetermined", in `frame`.

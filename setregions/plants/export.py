@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from setregions.paving import summary
 from setregions.paving.atomic import PathLike, replacing
 from setregions.paving.exchange import suffix_of, to_json
 
@@ -20,7 +19,9 @@ def record(plants: "PlantSet", envelope: "Envelope") -> dict[str, Any]:
     return {
         "method": region.method,
         "confidence": region.confidence,
-        "guarantee": " ".join(summary.assurance(region)),
+        "guarantee": region.guarantee,
+        "check_passed": region.check is None or region.check.passed,
+        "check_text": region.check.text if region.check else "",
         "holds_for": plants.scope,
         "guaranteed": plants.guaranteed,
         "complete": plants.complete,
