@@ -1,0 +1,105 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+_METHODS = [
+    "sps",
+    "spcr",
+    "lscr",
+    "ivsps",
+    "lad",
+    "robust",
+    "robust-lad",
+    "oracle",
+    "oracle-lad",
+    "permutation",
+    "ellipsoid",
+]
+FILE = click.Path(path_type=Path)
+SAVED = click.argument("file", type=FILE)
+
+_DATA = [
+    click.argument("file", type=FILE),
+    click.option("--y", required=True, metavar="COL", help="The output column."),
+    click.option("--x", multiple=True, metavar="COL", help="A regressor column; repeat for more."),
+    click.option("--u", multiple=True, metavar="COL", help="An input column; repeat for more."),
+    click.option("--na", type=int, help="Lagged outputs, for an ARX model.  [default: 0]"),
+    click.option("--nb", type=int, multiple=True, help="Coefficients of each input.  [default: 1]"),
+    click.option("--nk", type=int, multiple=True, help="Delay of each input.  [default: 1]"),
+    click.option("--nc", type=int, help="Lagged noise terms: ARMAX, or Box-Jenkins."),
+    click.option("--nd", type=int, help="Poles of the noise: Box-Jenkins."),
+    click.option("--nf", type=int, help="Poles from the input: output error, or Box-Jenkins."),
+    click.option("--dt", type=float, help="The sample time."),
+    click.option("--time", metavar="COL", help="A column of times, which gives the sample time."),
+    click.option("--no-offset", is_flag=True, help="Leave out the constant term."),
+    click.option("--differenced", is_flag=True, help="Use differences of pairs of samples."),
+]
+_TEST = [
+    click.option(
+        "--method",
+        type=click.Choice(_METHODS, case_sensitive=False),
+        default="sps",
+        metavar="NAME",
+        help=", ".join(_METHODS) + ".",
+    ),
+    click.option("--confidence", type=float, default=0.95, help="The level, between 0 and 1."),
+    click.option("--m", type=int, help="The number of sums.  [default: from 100]"),
+    click.option("--seed", type=int, help="Seed of the random signs.  [default: a fresh one]"),
+    click.option("--signs", type=FILE, help="An m × n matrix of ±1, instead of random signs."),
+    click.option("--tie-order", type=FILE, help="The permutation that settles ties."),
+]
+_VARIANTS = [
+    click.option("--asymmetry", type=float, help="robust, robust-lad: a bound on the asymmetry."),
+    click.option("--deviation", type=float, help="oracle, oracle-lad: the known asymmetry."),
+    click.option("--block", type=int, help="sps: one sign for each run of this many samples."),
+    click.option("--ridge", type=float, help="sps: the weight of a ridge penalty."),
+    click.option(
+        "--perturb", type=click.Choice(["noise", "input"]), help="sps: whose signs to flip."
+    ),
+    click.option("--k", type=int, help="spcr, lscr: error correlations, from lag 1."),
+    click.option("--l", type=int, help="spcr, lscr: input correlations, from lag 0."),
+    click.option("--higher-order", multiple=True, help='spcr, lscr: such as "v[t-1]*u[t]".'),
+    click.option("--instrument", multiple=True, metavar="COL", help="ivsps: an instrument column."),
+]
+_SCOPE = [
+    click.option(
+        "--box",
+        type=(str, float, float),
+        multiple=True,
+        metavar="NAME LOW HIGH",
+        help="Limit a parameter; repeat for more.",
+    ),
+]
+REGION = [*_DATA, *_TEST, *_VARIANTS, *_SCOPE]
+SEARCH = [
+    click.option("--gap", type=float, help="Share of the volume that may stay undetermined."),
+    click.option("--time-limit", type=float, metavar="SECONDS", help="Stop early, still valid."),
+    click.option("--memory-limit", type=float, metavar="MB", help="The same, for memory."),
+]
+PATIENCE = [
+    click.option(
+        "--patience", type=float, default=1.0, help="Scale the work on proving it bounded."
+    ),
+]
+OUTPUT = [
+    click.option("--plot", type=FILE, help="Write a figure: .png, .pdf or .svg."),
+    click.option("--report", type=FILE, help="Write one self-contained page: .html."),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+]
+OUTLINE = [
+    click.option("--outline", type=FILE, help="Write the first two parameters': .geojson, .csv.")
+]
+SAVE = [click.option("--save", type=FILE, help="Write the paving, with its data: .npz.")]
+
+
+def with_options(*groups: list[Any]) -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
+        for option in reversed([option for group in groups for option in group]):
+            command = option(command)
+        return command
+
+    return decorate
