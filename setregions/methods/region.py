@@ -247,6 +247,7 @@ class Region(Displayed):
         parts = (test.comparisons(frame, chart) for test in self._tests)
         return functools.reduce(Comparisons.intersect, parts)
 
+    @proof
     def known_extent(self) -> tuple[Extent, float]:
         radius = min(test.radius(self.frame) for test in self._tests)
         convex, unpavable = (
