@@ -2,6 +2,7 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 
 import setregions as sr
@@ -121,3 +122,16 @@ def test_named_constraints_are_not_matched_by_position():
     a, b = (sr.Constraints(lambda t: t[0], 0, 1, names=list(x)) for x in ("ab", "ba"))
     with pytest.raises(ValueError, match="parameters differ"):
         sr.is_inside(a, b, box=[[-5, 5]] * 2)
+
+
+def test_the_labels_that_options_refer_to_tell_regions_apart():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 2))
+    y = X @ [1, 0.5] + rng.laplace(size=40)
+
+    def region(labels):
+        data = pd.DataFrame(X, columns=list(labels))
+        model = sr.NonlinearRegression(lambda x, t: x @ t, data, y, [1, 1])
+        return sr.SPCR(model, 0.9, m=20, rng=1, higher_order=["v[t-1]*p[t]"])
+
+    assert sr.is_inside(region("pq"), region("qp")).answer == "no"
