@@ -79,10 +79,10 @@ class Output:
         }
         self._print(_about(region) | {"bounds": bounds.outer} | own, str(bounds))
         if self.plot or self.outline or self.report:
-            paved = bounds.box is not None and len(region.names) <= MAX_DIMENSION
+            few = len(region.names) <= MAX_DIMENSION
+            paved = few and (bounds.box is not None or region.drawn_by_paving)
             subject: Any = region.pave(box=bounds.box) if paved else region
             self._draw(subject.plot, subject.outline)
-            few = len(region.names) <= MAX_DIMENSION
             plot = subject.plot if few else lambda: region.plot(axes=(0, 1))
             drawable = few or region.known_extent()[0] == "bounded"
             parts = [("Bounds", bounds.summary(), plot if drawable else None)]

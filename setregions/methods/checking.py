@@ -11,6 +11,7 @@ from setregions.models.base import Model
 from setregions.models.dynamic import InputOutput
 from setregions.models.linear import Differenced
 from setregions.paving.pavable import Check
+from setregions.paving.sameness import parts_of
 
 if TYPE_CHECKING:
     from setregions.methods.region import Region
@@ -38,7 +39,7 @@ class _Study(NamedTuple):
 @proof
 def check(region: "Region") -> Check | None:
     """Test the region's assumption at the 1% level; None for a set with no model."""
-    parts = [x for x in getattr(region, "parts", [region]) if getattr(x, "model", None) is not None]
+    parts = [x for x in parts_of(region) if getattr(x, "model", None) is not None]
     if not parts:
         return None
     studies = [_study(part) for part in parts]

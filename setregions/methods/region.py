@@ -29,6 +29,7 @@ from setregions.paving.grid import Grid, grid
 from setregions.paving.pavable import Check, Extent
 from setregions.paving.paver import pave
 from setregions.paving.result import Paving
+from setregions.paving.sameness import parts_of
 from setregions.paving.summary import describe_region, level
 
 if TYPE_CHECKING:
@@ -175,8 +176,9 @@ class Region(Displayed):
         from setregions.paving.outline import outline_between
 
         pair = as_pair(axes, self.names)
-        if self._paved_whole or self.convex is None:
+        if self.drawn_by_paving:
             return self.pave().outline(axes)
+        assert self.convex is not None
         frame, reach, inner, outer = self.convex.shadow(pair)
         if not np.isfinite(reach).all():
             raise ValueError("the region is not proven bounded, so it has no outline; see bounds()")
@@ -186,16 +188,18 @@ class Region(Displayed):
         """Draw the region as `Paving.plot` does; for SPS, in any dimension."""
         from setregions.paving.drawing import Subject, draw
 
-        if self._paved_whole or self.convex is None:
+        if self.drawn_by_paving:
             return self.pave().plot(ax, axes=axes)
         subject = Subject(self.names, self.estimate, self.outline, f"{level(self)}, projected")
         return draw(subject, ax, None if axes is None else as_pair(axes, self.names))
 
     @property
-    def _paved_whole(self) -> bool:
-        """Whether a paving draws this region better than its quadrics' shadows do."""
+    def drawn_by_paving(self) -> bool:
+        """Whether `plot` and `outline` pave: there are no quadrics' shadows, or worse ones."""
         d = len(self.names)
-        return d <= 3 or (d <= MAX_DIMENSION and self.known_extent()[0] != "bounded")
+        if d <= 3 or self.convex is None:
+            return True
+        return d <= MAX_DIMENSION and self.known_extent()[0] != "bounded"
 
     @functools.cached_property
     def convex(self) -> Convex | None:
@@ -272,9 +276,7 @@ class Intersection(Region):
 
     @proof
     def __init__(self, *regions: Region) -> None:
-        self.parts: list[Region] = [
-            x for region in regions for x in getattr(region, "parts", [region])
-        ]
+        self.parts: list[Region] = [x for region in regions for x in parts_of(region)]
         first = self.parts[0]
         for other in self.parts[1:]:
             if other.names != first.names:
