@@ -14,7 +14,7 @@ from setregions.arithmetic.products import accurate_product
 from setregions.arithmetic.roots import dominant_poles, root_near
 from setregions.arithmetic.signals import Affine
 from setregions.arithmetic.taylor import OverBoxes
-from setregions.enclosures import statistics
+from setregions.enclosures import projection
 from setregions.engine import comparisons as layout
 from setregions.paving.extent import _chart
 
@@ -133,8 +133,8 @@ def test_models_enclose_z_past_the_unit_circle(others, inputs, offset, ridge):
         theta = [twin.dot(line, [1, *z]) for line in to_theta]
         (value,) = twin.dynamic_sps(plant.twin, region.signs[[row]], ridge)(theta)
         value /= Fraction(region._fit.unit) ** 2
-        assert not (value < bound[statistics.LEAST] or value > bound[statistics.MOST])
-        below, above = bound[[statistics.BELOW, statistics.ABOVE]].tolist()
+        assert not (value < bound[projection.LEAST] or value > bound[projection.MOST])
+        below, above = bound[[projection.BELOW, projection.ABOVE]].tolist()
         if math.isfinite(above - below):
             powers = np.prod(xi ** monomials(d, 2).exponents, axis=1).tolist()
             assert below <= value - twin.dot(twin.exact(quadratic), powers) <= above

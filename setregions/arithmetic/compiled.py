@@ -39,6 +39,9 @@ def _fingerprint(function: Any) -> int:
     """Hash what a kernel is built from; numba's cache misses changes in other files."""
     used = [function.__globals__.get(name) for name in function.__code__.co_names]
     parts = [x if isinstance(x, int | float) else getattr(x, "fingerprint", 0) for x in used]
+    parts.append(
+        _file_hash(str(Path(__file__).with_name("lanes.py")))
+    )  # its operators have no name
     return zlib.crc32(repr(parts).encode(), _file_hash(inspect.getfile(function)))
 
 

@@ -12,20 +12,22 @@ from setregions.arithmetic.rounding import EPS, SAFETY, gamma
 
 
 @kernel
-def _substitute(matrix: Floats, rows: Floats) -> None:
+def _substitute(matrix: Floats, origin: Floats, rows: Floats) -> None:
     d = len(matrix)
     for k in range(len(rows)):
         for j in range(d):
-            rest = rows[k, j]
+            rest = rows[k, j] - origin[j]
             for i in range(j):
                 rest -= matrix[j, i] * rows[k, i]
             rows[k, j] = rest / matrix[j, j]
 
 
-def solve_lower(matrix: Floats, rows: Floats) -> Floats:
-    """Solve matrix·x = b for each row b of `rows`; `matrix` is lower triangular."""
+def solve_lower(matrix: Floats, rows: Floats, origin: Floats | None = None) -> Floats:
+    """Solve matrix·x = b − origin for each row b of `rows`; `matrix` is lower triangular."""
     solution = np.array(rows, order="C", ndmin=2)
-    _substitute(writable(matrix), solution)
+    _substitute(
+        writable(matrix), np.zeros(len(matrix)) if origin is None else writable(origin), solution
+    )
     return solution.reshape(rows.shape)
 
 
@@ -51,7 +53,7 @@ class Frame(NamedTuple):
 
     def to_frame(self, theta: Floats) -> Floats:
         """Map rows of θ to z, to within `rounding`."""
-        return solve_lower(self.matrix, theta - self.origin)
+        return solve_lower(self.matrix, theta, self.origin)
 
     def reach(self, spread: Floats) -> Floats:
         """Bound |z| over all θ within `spread` of the origin.

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -31,31 +32,19 @@ class Monomials:
             [[number.get(tuple(sorted(a + b)), -1) for b in factors] for a in low]
         )
         """product[a, b] numbers a·b, for a up to half the degree; −1 if that is too high."""
+        powers = self.exponents[: len(low)]
+        divides = (powers[:, None] <= powers).all(axis=2)
+        self.tables: Any = self.product, self.degrees, self.is_square, divides
+        """For kernels. The last says whether a divides b, up to half the degree."""
 
     def count(self, degree: int) -> int:
         """The number of monomials up to `degree`."""
         return math.comb(self.d + degree, degree)
 
-    def shifts(self, centres: Floats, reach: Floats, degree: int) -> Floats:
-        """For each box, entry (a, b) is the coefficient of ξ^a in (centre + reach·ξ)^b.
-
-        Each is a sum of terms of one sign, reached in at most 2·degree operations.
-        """
-        size, lower = self.count(degree), self.count(degree - 1)
-        shifts = np.zeros((size, size, len(centres)))
-        shifts[0, 0] = 1.0
-        for parent in range(lower):
-            for j in range(self.d):
-                child = np.zeros((size, len(centres)))
-                child[:lower] = centres[:, j] * shifts[:lower, parent]
-                child[self.product[1 + j, :lower]] += reach[:, j] * shifts[:lower, parent]
-                shifts[:, self.product[1 + j, parent]] = child
-        return np.ascontiguousarray(shifts.transpose(2, 0, 1))
-
     def forms(self, quadratics: Floats) -> Floats:
         """Turn rows of coefficients into matrices H, with polynomial = (1, ξ)ᵀ·H·(1, ξ)."""
         size = self.d + 1
-        return quadratics[:, self.product[:size, :size]] * (0.5 + 0.5 * np.eye(size))
+        return quadratics.take(self.product[:size, :size], axis=1) * (0.5 + 0.5 * np.eye(size))
 
 
 monomials = functools.cache(Monomials)

@@ -1,42 +1,30 @@
 """Quadratic models of the differences on single boxes."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
+from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.enclosing import FIRST, REMAINDER
 from setregions.arithmetic.frame import Frame
-from setregions.arithmetic.monomials import Monomials, monomials
+from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.products import accurate_product
 from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
 from setregions.arithmetic.taylor import AtPoints, OverBoxes
 from setregions.enclosures.formula import Formula, Variant
 from setregions.enclosures.moments import Moments
-from setregions.enclosures.statistics import (
-    ABOVE,
-    BELOW,
-    LEAST,
-    MOST,
-    STRAIN,
-    Models,
-    inner_products,
-    projections,
-)
-from setregions.engine.comparisons import HOPELESS, NARROW, local_rows
+from setregions.enclosures.projection import ABOVE, LEAST, MOST, STRAIN
+from setregions.enclosures.statistics import Models, Places, statistic
+from setregions.engine.comparisons import HOPELESS, NARROW, local_rows, used_boxes
 
 _FEW_SWITCHES = 2
 _LEAST_BLAME = 0.5
 _DEGREE = 2  # of Taylor models
 DOUBLES = 1 << 18  # worked on at once, so that they stay in the cache
 _WORK = 1 << 22  # doubles that take some tens of milliseconds
-
-
-def statistic(formula: Formula, moments: Moments, terms: Monomials, enough: Floats) -> Models:
-    return (
-        projections(moments, terms, enough) if formula.projects else inner_products(moments, terms)
-    )
 
 
 def moments_at(source: Formula | Variant, signs: Ints, points: Floats) -> Iterator[Moments]:
@@ -105,61 +93,45 @@ class BoxModels:
         rows: Ints,
         enough: Floats,
         variant: Variant | None = None,
-    ) -> list[Floats]:
+    ) -> Models:
         """Quadratics, bounds and changes for pairs of a box and a sign row; `boxes` is sorted."""
-        used, boxes = np.unique(boxes, return_inverse=True)
-        centres, reach = centres[used], reach[used]
+        model = functools.partial(statistic, self._formula.projects, terms=self._terms)
+        if self.polynomial_moments is not None:
+            places = Places(rows, boxes, centres, reach)
+            return model(self.polynomial_moments, enough=enough, places=places)
+        centres, reach, boxes = used_boxes(centres, reach, boxes)
         parts = []
         for batch in self._batches(np.arange(len(rows))):
             own = slice(boxes[batch[0]], boxes[batch[-1]] + 1)
-            places = centres[own], reach[own], boxes[batch] - own.start
-            if self.polynomial_moments is None:
-                moments = self._from_data(*places, rows[batch], variant)
-            else:
-                moments = self.polynomial_moments.on_boxes(rows[batch], *places, self._terms)
-            models = statistic(self._formula, moments, self._terms, enough[batch])
-            parts.append((*models, moments.changes(self._terms.d)))
-        return [np.concatenate(part) for part in zip(*parts, strict=True)]
+            given = centres[own], reach[own], boxes[batch] - own.start, rows[batch], variant
+            parts.append(model(self._from_data(*given), enough=enough[batch]))
+        return Models._make(np.concatenate(part) for part in zip(*parts, strict=True))
 
     def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
-        used, boxes = np.unique(boxes, return_inverse=True)
-        centres, reach, rows = centres[used], reach[used], functions + 1
-        if self._formula.switches:
-            difference, remainders, blame = self._by_cases(centres, reach, boxes, rows)
-        else:
-            difference, remainders, blame = self._differences(centres, reach, boxes, rows)
-        hopeless = self._hopeless(centres, reach, boxes, rows, ~np.isfinite(remainders))[boxes]
-        difference[hopeless], remainders[hopeless] = 0.0, 0.0
-        forms, noise = self._terms.forms(difference), np.where(hopeless, HOPELESS, 0.0)
-        return local_rows(forms, centres[boxes], reach[boxes], remainders, noise, blame)
+        rows = functions + 1
+        find = self._by_cases if self._formula.switches else self._differences
+        difference, remainders, blame = find(centres, reach, boxes, rows)
+        noise: Any = 0.0
+        if self.polynomial_moments is None:
+            hopeless = self._hopeless(centres, reach, boxes, rows, ~np.isfinite(remainders))[boxes]
+            difference[hopeless], remainders[hopeless], noise = 0.0, 0.0, HOPELESS * hopeless
+        centres, reach = centres.take(boxes, axis=0), reach.take(boxes, axis=0)
+        return local_rows(self._terms.forms(difference), centres, reach, remainders, noise, blame)
 
     def _differences(
         self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints, case: Variant | None = None
     ) -> tuple[Floats, Floats, Floats]:
         """Quadratics in ξ with the signs of Z_i − Z_0, their remainders, and the blame."""
-        used, place = np.unique(boxes, return_inverse=True)
-        references = self._models(centres, reach, used, 0 * used, np.zeros(len(used)), case)
-        reference = _Centred._make(x[place] for x in _centred(*references[:2]))
-        given = centres, reach, boxes, rows, reference.least
-        quadratics, bounds, changes = (
-            self._models(*given, case) if case else self._perturbed(*given)
-        )
-        own = _centred(quadratics, bounds)
-        difference = own.quadratics - reference.quadratics
-        # The subtraction rounds each coefficient.
-        remainders = own.radii + reference.radii + EPS * np.abs(difference).sum(axis=1)
-        # Where the ranges are apart, a constant of the right sign serves the engine as well.
-        verdicts = (own.least > reference.most) * 1.0 - (own.most < reference.least)
-        settled = verdicts != 0.0
-        difference[settled], remainders[settled] = 0.0, 0.0
-        difference[settled, 0] = verdicts[settled]
-        # Where the signals strain the model, blame the axes along which they change fastest.
-        rates = changes / reach[boxes]
-        rates /= rates.max(axis=1, keepdims=True)
+        centres, reach, boxes = used_boxes(centres, reach, boxes)
+        each = np.arange(len(centres))
+        references = self._models(centres, reach, each, 0 * each, np.zeros(len(each)), case)
+        given = centres, reach, boxes, rows, references.bounds[boxes, LEAST]
+        own = self._models(*given, case) if case else self._perturbed(*given)
+        out = np.empty(own.quadratics.shape), np.empty(len(rows)), np.empty(own.changes.shape)
         # A program's enclosure drops its slopes on a wide box, so no axis may seem blameless.
-        rates = rates.clip(_LEAST_BLAME * self._runs_program)
-        strained = (bounds[:, STRAIN, None] != 0.0) & np.isfinite(rates)
-        return difference, remainders, np.where(strained, rates, 1.0)
+        least_blame = _LEAST_BLAME * self._runs_program
+        _subtract(own[:], references[:2], boxes, reach, least_blame, out)
+        return out
 
     def _by_cases(
         self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints
@@ -169,6 +141,7 @@ class BoxModels:
         D_i is affine in each, so it has a sign if it has that sign in every case. If one switch
         alone decides, D_i has the sign of that switch's argument, or the opposite.
         """
+        centres, reach, boxes = used_boxes(centres, reach, boxes)
         space = OverBoxes(self._maps, centres, reach, np.zeros(1, np.int64), self._degree)
         self._formula.signals(space, self._signs[:1])
         assert space.last_run is not None
@@ -199,7 +172,7 @@ class BoxModels:
 
     def _perturbed(
         self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints, enough: Floats
-    ) -> list[Floats]:
+    ) -> Models:
         """`_models`, from the formula's variant where that applies."""
         variant = self._formula.variant
         if variant is None:
@@ -211,16 +184,15 @@ class BoxModels:
             if own.any()
         ]
         back = np.argsort(np.argsort(applies, kind="stable"))
-        return [np.concatenate(part)[back] for part in zip(*parts, strict=True)]
+        return Models._make(np.concatenate(part)[back] for part in zip(*parts, strict=True))
 
     def _hopeless(
         self, centres: Floats, reach: Floats, boxes: Ints, rows: Ints, failed: Bools
     ) -> Bools:
         """The narrow boxes on which most models fail, and would fail at the very centre too."""
-        hopeless = (2 * np.bincount(boxes, failed) > np.bincount(boxes)) & (
-            reach.max(axis=1) < NARROW
-        )
-        if hopeless.any() and self.polynomial_moments is None:
+        counts = np.bincount(boxes, 2.0 * failed - 1.0, len(centres))
+        hopeless = (counts > 0.0) & (reach.max(axis=1) < NARROW)
+        if hopeless.any():
             suspects = np.flatnonzero(failed & hopeless[boxes])
             firsts = suspects[np.unique(boxes[suspects], return_index=True)[1]]
             points = centres, 2.0**-30 * reach, boxes[firsts], rows[firsts], np.zeros(len(firsts))
@@ -228,8 +200,7 @@ class BoxModels:
             # A centre beyond a program's domain is no such sign: splitting finds the domain's edge.
             undefined = np.isnan(changes).any(axis=1) & self._runs_program
             hopeless[boxes[firsts]] = ~(np.isfinite(bounds[:, MOST]) | undefined)
-            return hopeless
-        return np.zeros(len(centres), bool)
+        return hopeless
 
 
 class _Case(NamedTuple):
@@ -246,25 +217,30 @@ class _Case(NamedTuple):
         return self.formula.signals(space, signs)
 
 
-class _Centred(NamedTuple):
-    """Z is within `radii` of the quadratics, and between `least` and `most`."""
-
-    quadratics: Floats
-    radii: Floats
-    least: Floats
-    most: Floats
-
-
-def _centred(quadratics: Floats, bounds: Floats) -> _Centred:
-    """Even out the remainders. A narrow range replaces a poor model."""
-    least, most = bounds[:, LEAST], bounds[:, MOST]
-    below, above = bounds[:, BELOW].copy(), bounds[:, ABOVE].copy()
-    flat = ~(above - below < most - least)
-    quadratics = np.where(flat[:, None], 0.0, quadratics)
-    below[flat], above[flat] = least[flat], most[flat]
-    quadratics[:, 0] += 0.5 * (below + above)
-    rounding = EPS * (np.abs(quadratics[:, 0]) + np.abs(below) + np.abs(above))
-    radii = (0.5 * (above - below) + rounding) * SAFETY
-    swing = np.abs(quadratics[:, 1:]).sum(axis=1) + radii + EPS * np.abs(quadratics[:, 0])
-    low, high = (quadratics[:, 0] + side * swing * SAFETY for side in (-1.0, 1.0))
-    return _Centred(quadratics, radii, np.fmax(least, low), np.fmin(most, high))
+@kernel
+def _subtract(
+    own: tuple[Floats, Floats, Floats],
+    references: tuple[Floats, Floats],
+    boxes: Ints,
+    reach: Floats,
+    least_blame: float,
+    out: tuple[Floats, Floats, Floats],
+) -> None:
+    """Fill `out` with the model of each difference from its box's reference, as `_differences`."""
+    (quadratics, bounds, changes), (difference, remainders, blame) = own, out
+    for k in range(len(boxes)):
+        quadratic, bound = references[0][boxes[k]], references[1][boxes[k]]
+        # Where the ranges are apart, a constant of the right sign serves the engine as well.
+        verdict = 1.0 * (bounds[k, LEAST] > bound[MOST]) - (bounds[k, MOST] < bound[LEAST])
+        size = fastest = 0.0
+        for c in range(len(quadratic)):
+            difference[k, c] = verdict * (c == 0) if verdict else quadratics[k, c] - quadratic[c]
+            size += abs(difference[k, c])
+        # The subtraction rounds each coefficient.
+        remainders[k] = 0.0 if verdict else bounds[k, ABOVE] + bound[ABOVE] + EPS * size
+        # Where the signals strain the model, blame the axes along which they change fastest.
+        for j in range(reach.shape[1]):
+            fastest = max(fastest, changes[k, j] / reach[boxes[k], j])
+        for j in range(reach.shape[1]):
+            rate = changes[k, j] / reach[boxes[k], j] / fastest
+            blame[k, j] = max(rate, least_blame) if bounds[k, STRAIN] and rate <= 1.0 else 1.0

@@ -14,7 +14,7 @@ from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.program import EVERYWHERE, NOWHERE, Program
 from setregions.arithmetic.rounding import EPS, powers_of_two_above
-from setregions.engine.comparisons import local_rows
+from setregions.engine.comparisons import local_rows, used_boxes
 
 _NODES_AT_ONCE = 1 << 19
 
@@ -78,8 +78,7 @@ class Limits:
         )
 
     def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
-        used, boxes = np.unique(boxes, return_inverse=True)
-        centres, reach, d = centres[used], reach[used], centres.shape[1]
+        (centres, reach, boxes), d = used_boxes(centres, reach, boxes), centres.shape[1]
         theta = np.concatenate(
             [self._frame.to_parameters(centres)[..., None], self._frame.matrix * reach[:, None]],
             axis=2,

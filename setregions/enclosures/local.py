@@ -13,13 +13,11 @@ from setregions.arithmetic.exact import sign
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.samples import Balls, Rationals
-from setregions.enclosures.box_models import BoxModels, moments_at, statistic
+from setregions.enclosures.box_models import BoxModels, moments_at
 from setregions.enclosures.formula import Formula
+from setregions.enclosures.projection import LEAST, MOST
 from setregions.enclosures.rough import rough_statistics
-from setregions.enclosures.statistics import (
-    ABOVE,
-    BELOW,
-)
+from setregions.enclosures.statistics import statistic
 from setregions.engine.comparisons import Fitter, blank_rows
 
 _LONGEST_EXACT = 2000  # samples of a recursion in rationals
@@ -35,7 +33,8 @@ class LocalDifferences:
         self.horizon = signs.shape[1] ** 0.5  # where the residuals' change is as large as they are
 
     def enclose(self, frame: Frame, chart: Floats | None = None) -> tuple[Floats, Fitter | None]:
-        rows = blank_rows(len(self._signs) - 1, len(frame.origin))
+        d = len(frame.origin)
+        rows = blank_rows(len(self._signs) - 1, d, 2 * d - 2)  # larger boxes rarely settle any
         if chart is not None and not self.projective:
             return rows, None
         return rows, BoxModels(self._formula, self._signs, frame, chart)
@@ -49,9 +48,8 @@ class LocalDifferences:
     def signs_at(self, points: Floats) -> Ints:
         m, terms, bounds = len(self._signs), monomials(0, 4), []
         for moments in moments_at(self._formula, self._signs, points):
-            models = statistic(self._formula, moments, terms, np.zeros(len(moments.grams)))
-            bounds.append(models.quadratics + models.bounds[:, [BELOW, ABOVE]])
-        # Rounding is monotone, so a strict order of rounded sums holds for the exact ones too.
+            models = statistic(self._formula.projects, moments, terms, np.zeros(len(moments.grams)))
+            bounds.append(models.bounds[:, [LEAST, MOST]])
         low, high = np.concatenate(bounds).reshape(len(points), m, 2).transpose(2, 0, 1)
         return (low[:, 1:] > high[:, :1]).view(np.int8) - (high[:, 1:] < low[:, :1]).view(np.int8)
 

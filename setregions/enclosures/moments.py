@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.compiled import kernel
-from setregions.arithmetic.monomials import Monomials
+from setregions.arithmetic.lanes import Lanes, where
 from setregions.arithmetic.rounding import SAFETY, TINY, gamma
 from setregions.arithmetic.taylor import Taylor
 
@@ -34,82 +34,117 @@ class Moments(NamedTuple):
         errors = np.stack([signal.error for signal in signals], axis=1)
         return cls(grams, starts, errors, lengths, rounding)
 
-    def changes(self, d: int) -> Floats:
-        """For each member and variable, the largest relative change that it makes to a signal."""
-        firsts = self.starts[:-1][np.diff(self.starts) > 1]
-        slopes = self.lengths[:, firsts[:, None] + 1 + np.arange(d)]
-        return (slopes / self.lengths[:, firsts, None]).max(axis=1, initial=0.0)
 
-    def on_boxes(
-        self, members: Ints, centres: Floats, reach: Floats, boxes: Ints, monomials: Monomials
-    ) -> "Moments":
-        """Re-expand polynomials in z about boxes, which does not need the data again.
+def shift_rounding(degree: int, widest: int) -> float:
+    """What `shift` adds to the rounding, for signals of this degree and number of coefficients.
 
-        The signals must be exact polynomials, modelled over the unit box. Their errors then bound
-        the summed errors of their coefficients, and grow as |z| to the signal's degree.
-        """
-        counts = np.diff(self.starts)
-        degrees = monomials.degrees[counts - 1]
-        shifts = monomials.shifts(centres, reach, int(degrees.max()))
-        size = self.starts[-1]
-        grams, lengths = np.empty((len(members), size, size)), np.empty((len(members), size))
-        _shift(
-            self.grams,
-            self.lengths,
-            self.starts,
-            members,
-            shifts,
-            boxes,
-            grams,
-            lengths,
-            np.empty((size, size)),
-        )
-        extent = np.maximum((np.abs(centres) + reach).max(axis=1), 1.0)[boxes, None]
-        errors = self.errors[members] * extent**degrees * SAFETY
-        # Each side meets the rounding of a shift's entry, and a sum over one signal's coefficients.
-        rounding = self.rounding + 2.0 * gamma(2 * int(degrees.max()) + int(counts.max()) + 1)
-        return Moments(grams, self.starts, errors, lengths, rounding * SAFETY)
+    Each side meets the rounding of a shift's entry, and a sum over one signal's coefficients.
+    """
+    return 2.0 * gamma(2 * degree + widest + 1)
 
 
 @kernel
-def _shift(
-    grams: Floats,
-    lengths: Floats,
+def shift(
+    gram: Lanes,
+    errors: Lanes,
+    lengths: Lanes,
     starts: Ints,
-    members: Ints,
-    shifts: Floats,
-    boxes: Ints,
-    new_grams: Floats,
-    new_lengths: Floats,
-    half: Floats,
+    centre: Lanes,
+    reach: Lanes,
+    terms: tuple[Ints, Ints, Bools, Bools],
+    matrix: Lanes,
 ) -> None:
-    size = len(half)
-    for k in range(len(members)):
-        shift, gram = shifts[boxes[k]], new_grams[k]
-        _shift_rows(shift, starts, grams[members[k]], gram)
-        for a in range(size):
-            for b in range(size):
-                half[a, b] = gram[b, a]
-        _shift_rows(shift, starts, half, gram)
+    """Re-expand polynomials in z about a box, in place, which does not need the data again.
+
+    The signals must be exact polynomials, modelled over the unit box. Their errors then bound the
+    summed errors of their coefficients, and grow as |z| to the signal's degree.
+    """
+    product, degrees, _, divides = terms
+    _expansion(centre, reach, product, degrees, matrix)
+    extent: Lanes = 1.0
+    for j in range(len(centre)):
+        extent = where(abs(centre[j]) + reach[j] > extent, abs(centre[j]) + reach[j], extent)
+    _shift_gram(matrix, divides, starts, gram)
+    for signal in range(len(errors)):
+        first, count = starts[signal], starts[signal + 1] - starts[signal]
+        for _ in range(degrees[count - 1]):
+            errors[signal] *= extent
+        errors[signal] *= SAFETY
+        for a in range(count):
+            total = 0.0
+            for b in range(a, count):
+                total += abs(matrix[a, b]) * lengths[first + b]
+            lengths[first + a] = total * SAFETY + TINY
+
+
+@kernel
+def _shift_gram(matrix: Lanes, divides: Bools, starts: Ints, gram: Lanes) -> None:
+    """Apply the matrix on both sides of each block on or below the diagonal, and mirror those.
+
+    It is upper triangular, so a row or column needs only those that are not yet overwritten.
+    """
+    for columns in False, True:
         for signal in range(len(starts) - 1):
             first, count = starts[signal], starts[signal + 1] - starts[signal]
             for a in range(count):
-                total = 0.0
                 for b in range(a, count):
-                    total += abs(shift[a, b]) * lengths[members[k], first + b]
-                new_lengths[k, first + a] = total * SAFETY + TINY
+                    if not divides[a, b]:
+                        continue
+                    weight, i, j = matrix[a, b], np.uint64(first + a), np.uint64(first + b)
+                    if columns:
+                        for c in range(i, np.uint64(len(gram))):
+                            term = weight * gram[c, j]
+                            gram[c, i] = gram[c, i] + term if b > a else term
+                    else:
+                        for c in range(np.uint64(first + count)):
+                            term = weight * gram[j, c]
+                            gram[i, c] = gram[i, c] + term if b > a else term
+    for a in range(len(gram)):
+        for b in range(a):
+            gram[b, a] = gram[a, b]
 
 
 @kernel
-def _shift_rows(shift: Floats, starts: Ints, old: Floats, new: Floats) -> None:
-    for signal in range(len(starts) - 1):
-        first, count = starts[signal], starts[signal + 1] - starts[signal]
-        for a in range(count):
-            weight = shift[a, a]
-            for column in range(old.shape[1]):
-                new[first + a, column] = weight * old[first + a, column]
-            for b in range(a + 1, count):
-                weight = shift[a, b]
-                if weight != 0.0:
-                    for column in range(old.shape[1]):
-                        new[first + a, column] += weight * old[first + b, column]
+def _expansion(centre: Lanes, reach: Lanes, product: Ints, degrees: Ints, matrix: Lanes) -> None:
+    """Entry (a, b) becomes the coefficient of ξ^a in (centre + reach·ξ)^b.
+
+    Each is a sum of terms of one sign, reached in at most 2·degree operations.
+    """
+    size = len(matrix)
+    for a in range(size):
+        matrix[a, 0] = 1.0 if a == 0 else 0.0
+    for parent in range(size):
+        if degrees[parent] == degrees[size - 1]:
+            break
+        for j in range(len(centre)):
+            child = product[1 + j, parent]
+            for a in range(size):
+                matrix[a, child] = centre[j] * matrix[a, parent]
+            for a in range(parent + 1):
+                matrix[product[1 + j, a], child] += reach[j] * matrix[a, parent]
+
+
+@kernel
+def gather(gram: Lanes, starts: Ints, product: Ints, moment: Lanes) -> None:
+    """Fill moment[j, k] with the polynomial that is the inner product of signals j and k."""
+    for j in range(len(moment)):
+        for k in range(j + 1):
+            for c in range(moment.shape[2]):
+                moment[j, k, c] = 0.0
+            for a in range(starts[j + 1] - starts[j]):
+                for b in range(starts[k + 1] - starts[k]):
+                    moment[j, k, product[a, b]] += gram[starts[j] + a, starts[k] + b]
+            for c in range(moment.shape[2]):
+                moment[k, j, c] = moment[j, k, c]
+
+
+@kernel
+def term_range(polynomial: Lanes, first: int, stop: int, is_square: Bools) -> tuple[Lanes, Lanes]:
+    """Bound the terms from `first` up to `stop`, for |ξ| ≤ 1. NaN carries through."""
+    low = high = 0.0
+    for c in range(first, stop):
+        x = polynomial[c]
+        size, square = abs(x), 0.5 * is_square[c]
+        low += square * (x + size) - size if c else x
+        high += square * (x - size) + size if c else x
+    return low, high

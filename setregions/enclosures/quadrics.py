@@ -6,7 +6,9 @@ import math
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.lanes import WIDTH, as_lanes, lane_space, load, store_bytes, where
 from setregions.arithmetic.rounding import EPS, SAFETY, column_norms_up, gamma
 from setregions.engine.comparisons import quadratic_rows
 
@@ -26,21 +28,21 @@ class Quadrics:
 
     def signs_at(self, frame: Frame, points: Floats) -> Ints:
         """The sign of each function at each θ, or 0 where rounding leaves it in doubt."""
-        z = frame.to_frame(points)
-        x = np.concatenate([np.ones((len(z), 1)), z], axis=1)
-        width = x.shape[1]
-        values = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1) @ self._coefficients
-        # z is off by `shift` in all, which moves xᵀHx by at most max|H|·shift·2·size.
-        shift = frame.rounding(np.abs(z)).sum(axis=1)
-        size = np.abs(x).sum(axis=1) + shift
-        noise = self.noise.max() + gamma(width * width + 2) * self._largest
-        doubt = ((noise * size + 2.0 * self._largest * shift) * size * SAFETY)[:, None]
-        doubt[size * size * self._largest > 2.0**1000] = np.inf  # the values may have overflowed
-        return (values > doubt).view(np.int8) - (values < -doubt).view(np.int8)
+        width = self.forms.shape[1]
+        # The computed z is off by shift·‖x‖₁ in all, as its rounding is affine in |z|. That moves
+        # xᵀHx by at most 2·max|H|·shift·(1 + shift)·‖x‖₁².
+        shift = float(frame.rounding(np.ones(width - 1)).sum())
+        noise = float(self.noise.max()) + gamma(2 * width + 2) * self._largest
+        doubt = (noise * (1.0 + shift) + 2.0 * self._largest * shift) * (1.0 + shift) * SAFETY
+        signs = np.empty((len(self.forms), -(-len(points) // WIDTH) * WIDTH), np.int8)
+        given = frame.to_frame(points), np.arange(len(points)), self._triangles
+        _signs(*given, doubt, 2.0**1000 / self._largest, lane_space((width,)), signs)
+        return signs.T[: len(points)]
 
     @functools.cached_property
-    def _coefficients(self) -> Floats:
-        return self.forms.reshape(len(self.forms), -1).T
+    def _triangles(self) -> Floats:
+        """The same forms, with zeros above the diagonal."""
+        return np.tril(self.forms) + np.tril(self.forms.transpose(0, 2, 1), -1)
 
     @functools.cached_property
     def _largest(self) -> float:
@@ -61,3 +63,33 @@ class Quadrics:
         peak = absolute[:, 0, 0] + noise
         radii = (slope + np.sqrt(slope * slope + fall * peak)) / fall * SAFETY
         return np.where((fall > 0.0) & (radii < math.inf), radii, math.inf)
+
+
+@kernel
+def _signs(
+    z: Floats,
+    numbers: Ints,
+    triangles: Floats,
+    doubt: float,
+    most: float,
+    space: tuple[Floats],
+    signs: Ints,
+) -> None:
+    """Each value errs by doubt·‖x‖₁², unless ‖x‖₁² exceeds `most` and it may have overflowed."""
+    (x,) = as_lanes(space)
+    x[0] = 1.0
+    for first in range(0, len(z), WIDTH):
+        load(z, numbers, first, x[1:])
+        size = 0.0
+        for j in range(len(x)):
+            size += abs(x[j])
+        error = where(size * size < most, doubt * (size * size), math.inf)
+        for i in range(len(triangles)):
+            value = triangles[i, 0, 0]
+            for j in range(1, len(x)):
+                line = triangles[i, j, 0]
+                for k in range(1, j + 1):
+                    line += triangles[i, j, k] * x[k]
+                value += line * x[j]
+            sign = where(value > error, 1.0, where(value < -error, -1.0, 0.0))
+            store_bytes(sign, signs, i * signs.shape[1] + first)

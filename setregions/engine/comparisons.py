@@ -9,12 +9,15 @@ not quadratic starts with a blank row, and gets a fresh one for a box whenever i
 dominates.
 """
 
+import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.rounding import SAFETY, TINY, gamma
+from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.products import writable
+from setregions.arithmetic.rounding import EPS, SAFETY, TINY, gamma
 
 # The columns of a row. After the scalars come five d-vectors, then the d × d hessian.
 # FITTED is the depth of the box that a row was made for; infinite if it holds everywhere.
@@ -30,24 +33,49 @@ MOST_LIVE = 1 << 16  # comparisons in one run of leaves
 
 def quadratic_rows(forms: Floats, noise: Floats | float) -> Floats:
     """Enclose functions that are within noise·‖x‖₁² of xᵀ·form·x, where x = (1, z)."""
-    count, d = len(forms), forms.shape[1] - 1
-    symmetric = 0.5 * (forms + forms.transpose(0, 2, 1))
-    hessian = symmetric[:, 1:, 1:]
-    rows = _zero_rows(count, d)
-    vectors = rows[:, VECTORS:].reshape(count, HESSIAN + d, d)
-    rows[:, VALUE] = symmetric[:, 0, 0]
-    vectors[:, GRADIENT] = 2.0 * symmetric[:, 0, 1:]
-    vectors[:, HESSIAN:] = hessian
-    # As 2|xy| ≤ x² + y², xᵀ·hessian·x lies between Σ bend_low·x² and Σ bend_high·x².
-    diagonal = hessian.diagonal(axis1=1, axis2=2)
-    others = np.abs(hessian).sum(axis=2) - np.abs(diagonal)
-    vectors[:, BEND_LOW] = np.minimum(diagonal - others, 0.0)
-    vectors[:, BEND_HIGH] = np.maximum(diagonal + others, 0.0)
-    # Every bound that the engine derives from a row is a sum of terms that add up to at most
-    # d·largest·(1 + ‖δ‖₁)² in absolute value.
-    largest = np.abs(forms).max(axis=(1, 2))
-    rows[:, NOISE] = (noise + d * gamma(_operations(d)) * largest + TINY) * SAFETY
+    d = forms.shape[1] - 1
+    rows = _zero_rows(len(forms), d)
+    rows[:, NOISE] = noise
+    _write_forms(
+        writable(forms), np.empty((0, d)), gamma(_operations(d)), np.empty(forms.shape[1:]), rows
+    )
     return rows
+
+
+@kernel
+def _write_forms(forms: Floats, reach: Floats, rounding: float, form: Floats, rows: Floats) -> None:
+    """Complete rows that hold their noise so far. With a `reach`, the forms are in δ/reach."""
+    d = len(form) - 1
+    for i in range(len(rows)):
+        row, largest, size = rows[i], 0.0, 0.0
+        for j in range(d + 1):
+            for k in range(d + 1):
+                entry = forms[i, j, k]
+                size += abs(entry)  # which keeps a NaN
+                if len(reach):
+                    entry = (
+                        entry / (reach[i, j - 1] if j else 1.0) / (reach[i, k - 1] if k else 1.0)
+                    )
+                form[j, k], largest = entry, max(largest, abs(entry))
+        row[VALUE] = form[0, 0]
+        for j in range(d):
+            row[VECTORS + GRADIENT * d + j] = form[0, j + 1] + form[j + 1, 0]
+            others = 0.0
+            for k in range(d):
+                entry = 0.5 * (form[j + 1, k + 1] + form[k + 1, j + 1])
+                row[VECTORS + (HESSIAN + j) * d + k] = entry
+                others += abs(entry) if k != j else 0.0
+            # As 2|xy| ≤ x² + y², xᵀ·hessian·x lies between Σ bend_low·x² and Σ bend_high·x².
+            row[VECTORS + BEND_LOW * d + j] = min(form[j + 1, j + 1] - others, 0.0)
+            row[VECTORS + BEND_HIGH * d + j] = max(form[j + 1, j + 1] + others, 0.0)
+        # The two divisions round each coefficient. Every bound that the engine derives from a row
+        # is a sum of terms that add up to at most d·largest·(1 + ‖δ‖₁)² in absolute value.
+        divided = (2.0 * EPS if len(reach) else 0.0) * size
+        row[NOISE] = (row[NOISE] + divided + d * rounding * largest + TINY) * SAFETY
+        if len(reach) and not row[REMAINDER] + row[NOISE] + (2 * d + 2) * largest < math.inf:
+            for column in range(NOISE, len(row)):
+                row[column] = 0.0
+            row[FITTED], row[REMAINDER] = -math.inf, math.inf
 
 
 def linear_rows(values: Floats, gradients: Floats, radius: Floats) -> Floats:
@@ -74,22 +102,20 @@ def local_rows(
     Here x = (1, δ/reach). Splitting and fitting again may reduce a remainder, but not noise.
     """
     d = centres.shape[1]
-    scales = np.concatenate([np.ones((len(reach), 1)), reach], axis=1)
-    # The two divisions round each coefficient.
-    noise = noise + gamma(2) * np.abs(forms).sum(axis=(1, 2))
-    rows = quadratic_rows(forms / scales[:, :, None] / scales[:, None, :], noise)
+    rows = _zero_rows(len(forms), d)
     rows[:, REMAINDER] = remainders * SAFETY  # which covers the rounding of adding it to a bound
-    rows[:, VECTORS + CENTRE * d :][:, :d] = centres
-    useless = ~np.isfinite(rows[:, REMAINDER:]).all(axis=1)
-    rows[useless] = blank_rows(1, d)
+    rows[:, NOISE], rows[:, VECTORS + CENTRE * d :][:, :d] = noise, centres
+    _write_forms(
+        writable(forms), writable(reach), gamma(_operations(d)), np.empty(forms.shape[1:]), rows
+    )
     rows[:, VECTORS + BLAME * d :][:, :d] = blame
     return rows
 
 
-def blank_rows(count: int, d: int) -> Floats:
-    """Rows that say nothing yet."""
+def blank_rows(count: int, d: int, waits: float = -np.inf) -> Floats:
+    """Rows that say nothing yet. They are fitted only for boxes deeper than `waits`."""
     rows = _zero_rows(count, d)
-    rows[:, FITTED], rows[:, REMAINDER] = -np.inf, np.inf
+    rows[:, FITTED], rows[:, REMAINDER] = waits, np.inf
     return rows
 
 
@@ -118,6 +144,15 @@ class Fitter(Protocol):
 
     def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
         """Row k encloses functions[k] on the box centres[boxes[k]] ± reach[boxes[k]]."""
+
+
+def used_boxes(centres: Floats, reach: Floats, boxes: Ints) -> tuple[Floats, Floats, Ints]:
+    """A fitter's arguments, without the boxes that no row is for."""
+    used = np.zeros(len(centres), bool)
+    used[boxes] = True
+    if used.all():
+        return centres, reach, boxes
+    return centres[used], reach[used], (used.cumsum() - 1)[boxes]
 
 
 class Source(NamedTuple):

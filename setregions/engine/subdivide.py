@@ -195,10 +195,10 @@ def subdivide(
     shared, refits = len(comparisons.table), bool(comparisons.sources)
     _buffers.fit(lattice.dimension, len(comparisons.need), shared)
     target = _buffers.target
+    table = comparisons.table
     if refits:
-        leaves = refit(leaves, comparisons, lattice, tolerance)
-    most_live = comparisons.batch
-    table, cursor = leaves.table(comparisons), np.zeros(3, np.int64)
+        leaves, table = refit(leaves, comparisons, lattice, tolerance)
+    most_live, cursor = comparisons.batch, np.zeros(3, np.int64)
     geometry = lattice.volumes, lattice.slack, lattice.finest
     fixed = table, own_groups, geometry, _buffers.box, _buffers.space, tolerance, most_live, refits
     runs = []

@@ -60,20 +60,25 @@ def _locate(
     links: Ints,
     cells: Floats,
     box: Floats,
+    beyond: int,
     verdicts: Ints,
 ) -> None:
     """`links` holds the upper half of each fork, and the cell of each open leaf."""
     d = len(radius)
     for k in range(len(points)):
-        node = 0
+        node, within = 0, True
         for j in range(d):
             box[0, j], box[1, j] = 0.0, radius[j]
+            within &= abs(points[k, j]) <= radius[j]
+        if not within:
+            verdicts[k] = beyond
+            continue
         while kinds[node] >= FORK:
-            axis = kinds[node] - FORK
+            axis = np.uint64(kinds[node] - FORK)
             above = points[k, axis] >= box[0, axis]
             box[1, axis] *= 0.5
-            box[0, axis] += box[1, axis] if above else -box[1, axis]
-            node = links[node] if above else node + 1
+            box[0, axis] += box[1, axis] * (2.0 * above - 1.0)  # with no branch to mispredict
+            node += 1 + above * (links[node] - node - 1)
         if kinds[node] == OPEN:
             cell, t = links[node], 0.0
             for j in range(d):
@@ -155,11 +160,11 @@ class Tree:
         )
         return inner, outer
 
-    def locate(self, points: Floats) -> Ints:
-        """+1, −1 or 0 for points of the root box. The slack covers the rounding of t."""
-        verdicts = np.empty(len(points), np.int8)
+    def locate(self, points: Floats, beyond: int = 0) -> Ints:
+        """+1, −1 or 0 in the root box, else `beyond`. The slack covers the rounding of t."""
+        verdicts = np.empty(len(points), np.int64)
         radius, box = self.lattice.radius, np.empty((2, self.lattice.dimension))
-        _locate(writable(points), radius, self.kinds, *self._index, box, verdicts)
+        _locate(writable(points), radius, self.kinds, *self._index, box, beyond, verdicts)
         return verdicts
 
     @functools.cached_property

@@ -86,7 +86,7 @@ def _estimate(model: Model, estimator: Estimator | None) -> Floats:
 class _Refits:
     """The rank, from estimating again on each perturbed data set."""
 
-    is_quadratic = False
+    is_quadratic, point_cost = False, 0
     horizon: float | None = None
 
     def __init__(

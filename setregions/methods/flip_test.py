@@ -17,7 +17,7 @@ from setregions.engine.comparisons import Comparisons, Fitter, blank_rows
 class FlipTest:
     """θ passes when its least rank is at most m − q. The engine sees one function: membership."""
 
-    is_quadratic = False
+    is_quadratic, point_cost = False, 0
 
     def __init__(self, sums: FlipSums, m: int, q: int) -> None:
         self._sums, self._m, self._need = sums, m, q - sums.always_above

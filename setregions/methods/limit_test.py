@@ -15,7 +15,7 @@ from setregions.methods.rank_test import Test
 class LimitTest:
     """θ passes when at most `relax` outputs fail. Its rank is 1 more than the number that do."""
 
-    is_quadratic = False
+    is_quadratic, point_cost = False, 0
     horizon: float | None = None
 
     def __init__(
@@ -61,6 +61,7 @@ class WhereDefined:
 
     def __init__(self, test: Test, domain: LimitTest, m: int) -> None:
         self._test, self._domain, self._m = test, domain, m
+        self.point_cost = test.point_cost
 
     def rank(self, points: Floats) -> Ints:
         ranks, defined = np.full(len(points), self._m + 1), self._domain.passes(points)

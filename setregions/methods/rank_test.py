@@ -23,6 +23,8 @@ class Test(Protocol):
     is_quadratic: bool
     horizon: float | None
     """As in `Differences`; None if charts do not apply."""
+    point_cost: int
+    """How many rows a fitter could make for the work of one point test."""
 
     def rank(self, points: Floats) -> Ints: ...
 
@@ -45,6 +47,7 @@ class RankTest:
         self.is_quadratic = differences.is_quadratic
         self.horizon = differences.horizon if differences.projective else None
         self._m = len(tie_order)
+        self.point_cost = self._m // 2 * isinstance(differences, LocalDifferences)
         self._ties_below = tie_order[0] > tie_order[1:]
 
     @functools.cached_property
@@ -83,7 +86,7 @@ class RankTest:
     def rank(self, points: Floats) -> Ints:
         """The exact rank at each point."""
         ranks = np.empty(len(points), np.int64)
-        step = max(_VALUES_AT_ONCE // max(self._m, points.shape[1] ** 2), 1)
+        step, counter = max(8 * _VALUES_AT_ONCE // self._m, 1), np.min_scalar_type(self._m)
         for start in range(0, len(points), step):
             batch = points[start : start + step]
             signs = self.differences.signs_at(batch)
@@ -92,7 +95,8 @@ class RankTest:
                 for k in np.flatnonzero(in_doubt.any(axis=1)):
                     chosen = np.flatnonzero(in_doubt[k])
                     signs[k, chosen] = self.differences.exact_signs_at(batch[k], chosen)
-            ranks[start : start + step] = 1 + (signs < self._ties_below).sum(axis=1)
+            below = (signs < self._ties_below.view(np.int8)).view(np.uint8)
+            ranks[start : start + step] = 1 + below.sum(axis=1, dtype=counter)
         return ranks
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:

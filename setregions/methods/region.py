@@ -30,6 +30,7 @@ from setregions.paving.pavable import Check, Extent
 from setregions.paving.paver import pave
 from setregions.paving.result import Paving
 from setregions.paving.sameness import parts_of
+from setregions.paving.screening import screen
 from setregions.paving.summary import describe_region, level
 
 if TYPE_CHECKING:
@@ -93,7 +94,12 @@ class Region(Displayed):
     def contains(self, theta: ArrayLike) -> Any:
         """Whether θ is a member, exactly: a bool for one θ, an array for k × d."""
         points, single = as_points(theta, len(self.names))
-        members = self._passing(points, lambda test, left: test.passes(left))
+        verdicts = screen(self, points, sum(test.point_cost for test in self._tests))
+        if verdicts is None:
+            members = self._passing(points, lambda test, left: test.passes(left))
+        else:
+            members, open_ = verdicts > 0, verdicts == 0
+            members[open_] = self._passing(points[open_], lambda test, left: test.passes(left))
         return bool(members[0]) if single else members
 
     def _passing(self, points: Floats, passes: Callable[[Test, Floats], Bools]) -> Bools:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.inputs import as_numbers
 from setregions.arithmetic.rounding import SAFETY, powers_of_two_above
@@ -14,6 +14,7 @@ from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import Leaves
 from setregions.engine.search import Search
 from setregions.engine.subdivide import total_volume
+from setregions.engine.tree import Tree
 from setregions.paving.extent import NEAR, find_extent, settle
 from setregions.paving.pavable import Extent, Pavable
 
@@ -41,6 +42,14 @@ class Domain(NamedTuple):
             rows = _face_rows(self.frame, self.lattice, self.box, 1.0)
             comparisons = comparisons.intersect(Comparisons.at_least(len(rows), rows))
         return Search(comparisons, self.lattice, own_groups, runs)
+
+    def classify(self, tree: Tree, theta: Floats) -> Ints:
+        """+1, −1 or 0 for each θ, by a paving of this domain."""
+        verdicts = tree.locate(self.frame.to_frame(theta), 0 if self.windowed else -1)
+        if self.box is not None:
+            for values, (low, high) in zip(theta.T, self.box, strict=True):
+                verdicts[(values < low) | (values > high)] = -self.complete
+        return verdicts
 
     def overhang(self) -> float:
         """The share of the inner volume that may lie past the user's box.

@@ -95,12 +95,7 @@ class Paving(Displayed):
         Beyond the searched domain the answer is −1 if `complete`, and else 0.
         """
         theta, single = as_points(points, len(self.names))
-        frame, lattice, box, _, _, complete = self._domain
-        z = frame.to_frame(theta)
-        verdicts = self._tree.locate(z).astype(np.int64)
-        verdicts[~(np.abs(z) <= lattice.radius).all(axis=1)] = 0 if self._domain.windowed else -1
-        if box is not None:
-            verdicts[((theta < box[:, 0]) | (theta > box[:, 1])).any(axis=1)] = -complete
+        verdicts = self._domain.classify(self._tree, theta)
         return int(verdicts[0]) if single else verdicts
 
     @proof
