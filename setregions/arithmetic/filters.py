@@ -8,7 +8,31 @@ import math
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.lanes import WIDTH, as_lanes, choose, load, pick, place, store
 from setregions.arithmetic.rounding import EPS, TINY
+
+
+@kernel
+def add(short: Floats, short_rows: Ints, long: Floats, long_rows: Ints, out: Floats) -> None:
+    for k in range(len(out)):
+        for i in range(out.shape[1]):
+            y, z = long[long_rows[k], i], out[k, i]
+            for t in range(len(z)):
+                z[t] = y[t]
+            if i < short.shape[1]:
+                x = short[short_rows[k], i]
+                for t in range(len(z)):
+                    z[t] += x[t]
+
+
+@kernel
+def flip(a: Floats, which: Ints, signs: Ints, out: Floats) -> None:
+    """Multiply by 0, ±1 or ±2, which is exact."""
+    for k in range(len(out)):
+        for i in range(out.shape[1]):
+            x, y, z = a[which[k], i], signs[k], out[k, i]
+            for t in range(len(z)):
+                z[t] = x[t] * y[t]
 
 
 @kernel
@@ -41,28 +65,6 @@ def _add_filtered(out: Floats, signal: Floats, taps: Floats, sign: float) -> Non
 
 
 @kernel
-def _recur(signals: Floats, first: int, stop: int, taps: Floats) -> None:
-    """Filter some rows by 1/taps, in place. They advance together, which hides the latency."""
-    order, n = len(taps) - 1, signals.shape[1]
-    for t in range(1, n):
-        for lag in range(min(order, t), 0, -1):
-            tap = taps[lag]
-            for row in range(first, stop):
-                signals[row, t] -= tap * signals[row, t - lag]
-
-
-@kernel
-def _weighted_length(signal: Floats, weights: Floats) -> float:
-    even = odd = 0.0
-    for t in range(0, len(signal) - 1, 2):
-        even += (signal[t] * weights[t]) ** 2
-        odd += (signal[t + 1] * weights[t + 1]) ** 2
-    if len(signal) % 2:
-        even += (signal[len(signal) - 1] * weights[len(signal) - 1]) ** 2
-    return math.sqrt(even + odd) + TINY
-
-
-@kernel
 def inverse_gains(
     taps: Floats, errors: Floats, space: Floats, weights: Floats, out: Floats
 ) -> None:
@@ -78,9 +80,10 @@ def inverse_gains(
     response, moved = space[0], space[1]
     for box in range(len(taps)):
         for t in range(n):
-            response[t] = 0.0
-        response[0] = 1.0
-        _recur(space, 0, 1, taps[box, 0])
+            value = 0.0 if t else 1.0
+            for lag in range(min(order, t), 0, -1):
+                value -= taps[box, 0, lag] * response[t - lag]
+            response[t] = value
         peak = 1.0
         for t in range(max(n - order, 0), n):
             peak = max(peak, abs(response[t]))
@@ -112,29 +115,50 @@ def inverse_gains(
 
 @kernel
 def divide(
-    model: Floats,
+    a: Floats,
+    numbers: Ints,
     taps: Floats,
     weights: Floats,
     which: Ints,
     product: Ints,
-    counts: Ints,
+    below_top: int,
+    space: tuple[Floats, ...],
+    out: Floats,
     lengths: Floats,
 ) -> None:
-    """Solve A·P = model in place, degree by degree; `counts` holds where each degree ends.
+    """Solve A·P = a up to P's top degree, which starts at monomial `below_top`.
 
-    Fills `lengths` with the summed weighted lengths of P's top degree, and of all of P.
+    A row of `taps` holds A's monomials one after the other. Fills `lengths` with the summed
+    weighted lengths of P's top degree, and of all of P.
     """
-    for k in range(len(model)):
-        box, first, rows = which[k], 0, model[k]
-        top = total = 0.0
-        for stop in counts:
-            _recur(rows, first, stop, taps[box, 0])
-            top = 0.0
-            for i in range(first, stop):
-                top += _weighted_length(rows[i], weights[box])
-                if stop < len(rows):
-                    for j in range(1, taps.shape[1]):
-                        _add_filtered(rows[product[j, i]], rows[i], taps[box, j], -1.0)
-            total += top
-            first = stop
-        lengths[k, 0], lengths[k, 1] = top, total
+    own_taps, past, now, squares, totals = as_lanes(space)
+    (_, terms, n), length = out.shape, len(past)
+    for first in range(0, len(out), WIDTH):
+        load(taps, which, first, own_taps)
+        members, boxes = choose(numbers, first, a.shape[1] * n), choose(which, first, n)
+        targets, slot = choose(numbers, first, terms * n), 0
+        for i in range(terms):
+            squares[i] = 0.0
+        for t in range(n):
+            weight, lags = pick(weights, boxes, t), min(t + 1, length)
+            for i in range(terms):
+                now[i] = pick(a, members, i * n + t) if i < a.shape[1] else 0.0
+            for i in range(
+                terms
+            ):  # P at lag k is in past[slot − k], counted from the end if need be
+                value = now[i]
+                for lag in range(lags - 1, 0, -1):
+                    value -= own_taps[lag] * past[slot - lag, i]
+                past[slot, i] = value
+                place(value, out, targets, i * n + t)
+                squares[i] += (value * weight) * (value * weight)
+                for j in range(1, len(own_taps) // length if i < below_top else 0):
+                    for lag in range(lags):
+                        now[product[j, i]] -= own_taps[j * length + lag] * past[slot - lag, i]
+            slot = slot + 1 if slot + 1 < length else 0
+        totals[0] = totals[1] = 0.0
+        for i in range(terms):
+            size = math.sqrt(squares[i]) + TINY
+            totals[0] += size if i >= below_top else 0.0
+            totals[1] += size
+        store(space[4], first, lengths)

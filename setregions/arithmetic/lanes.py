@@ -70,11 +70,14 @@ def _define(functions: list[Any], signature: Any, emit: Callable[..., Any]) -> N
 
 
 def _llvm(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, x: Any) -> Any:
-        kind, full_name = ir.FunctionType(x.type, [x.type]), f"llvm.{name}.v{WIDTH}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [x])
+    return lambda builder, *x: _call(builder, f"{name}.v{WIDTH}f64", x[0].type, x)
 
-    return emit
+
+def _call(builder: Any, name: str, result: Any, operands: Any) -> Any:
+    kind = ir.FunctionType(result, [x.type for x in operands])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), operands
+    )
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
@@ -110,6 +113,56 @@ def every(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
+    """total + a·b, rounded once."""
+    emit = _llvm("fma")
+    return _NUMBERS(*[_NUMBERS] * 3), lambda _, builder, __, x: emit(builder, x[1], x[2], x[0])
+
+
+@intrinsic
+def lane_sum(_: Any, numbers: Any) -> Any:
+    """The sum over the lanes, by halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (x,) = arguments
+        while (half := x.type.count // 2) > 0:
+            places = ir.VectorType(cgutils.int32_t, half)
+            halves = (places([*range(first, first + half)]) for first in (0, half))
+            x = builder.fadd(*(builder.shuffle_vector(x, x, chosen) for chosen in halves))
+        return builder.extract_element(x, cgutils.int32_t(0))
+
+    return types.float64(_NUMBERS), emit
+
+
+@intrinsic
+def stretch(_: Any, array: Any, first: Any, count: Any) -> Any:
+    """WIDTH entries of a contiguous array from flat index `first` on; zeros after `count`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, (values, first, count) = context.get_value_type(_NUMBERS), arguments
+        start = builder.gep(context.make_array(array)(context, builder, values).data, [first])
+        numbers = cgutils.alloca_once(builder, kind)
+        whole = builder.icmp_signed(">=", count, count.type(WIDTH))
+        with builder.if_else(whole, likely=True) as (all_there, some_missing):
+            with all_there:
+                builder.store(
+                    builder.load(builder.bitcast(start, kind.as_pointer()), align=8), numbers
+                )
+            with some_missing:
+                bits = builder.sub(builder.shl(count.type(1), count), count.type(1))
+                mask = builder.bitcast(
+                    builder.trunc(bits, ir.IntType(WIDTH)), context.get_value_type(_MASK)
+                )
+                operands = start, cgutils.int32_t(8), mask, kind(None)
+                builder.store(
+                    _call(builder, f"masked.load.v{WIDTH}f64.p0", kind, operands), numbers
+                )
+        return builder.load(numbers)
+
+    return _NUMBERS(array, types.intp, types.intp), emit
+
+
+@intrinsic
 def as_lanes(_: Any, arrays: Any) -> Any:
     """View each of a tuple of arrays from `lane_space` as lanes, without its last axis."""
     kinds = [types.Array(_NUMBERS, array.ndim - 1, "C") for array in arrays]
@@ -133,8 +186,8 @@ def as_lanes(_: Any, arrays: Any) -> Any:
 
 
 @intrinsic
-def _pick(_: Any, rows: Any, chosen: Any, column: Any) -> Any:
-    """One column of contiguous `rows`, in the rows that `_choose` gave."""
+def pick(_: Any, rows: Any, chosen: Any, column: Any) -> Any:
+    """One column of contiguous `rows`, in the rows that `choose` gave."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(rows)(context, builder, arguments[0]).data
@@ -147,8 +200,24 @@ def _pick(_: Any, rows: Any, chosen: Any, column: Any) -> Any:
     return _NUMBERS(rows, chosen, types.intp), emit
 
 
+@intrinsic
+def place(_: Any, numbers: Any, rows: Any, chosen: Any, column: Any) -> Any:
+    """The opposite of `pick`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(rows)(context, builder, arguments[1]).data
+        column = builder.gep(data, [arguments[3]])
+        for k, start in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
+            value = builder.extract_element(arguments[0], cgutils.int32_t(k))
+            builder.store(value, builder.gep(column, [start]))
+        return context.get_dummy_value()
+
+    return types.none(_NUMBERS, rows, chosen, types.intp), emit
+
+
 @kernel
-def _choose(chosen: Ints, first: int, size: int) -> Any:
+def choose(chosen: Ints, first: int, size: int) -> Any:
+    """Where the rows chosen[first + k] of this size start. Lanes past the end repeat the last."""
     starts = _BLANK
     for k in range(WIDTH):
         starts = tuple_setitem(starts, k, size * chosen[min(first + k, len(chosen) - 1)])
@@ -157,19 +226,19 @@ def _choose(chosen: Ints, first: int, size: int) -> Any:
 
 @kernel
 def load(rows: Floats, chosen: Ints, first: int, out: Lanes) -> None:
-    """Put rows[chosen[first + k]] into lane k. Lanes past the end repeat the last."""
-    starts = _choose(chosen, first, rows.shape[1])
+    """Put rows[chosen[first + k]] into lane k."""
+    starts = choose(chosen, first, rows.shape[1])
     for column in range(len(out)):
-        out[column] = _pick(rows, starts, column)
+        out[column] = pick(rows, starts, column)
 
 
 @kernel
 def load_symmetric(rows: Floats, chosen: Ints, first: int, out: Lanes) -> None:
     """The same for matrices, of which only the lower triangle is read."""
-    starts = _choose(chosen, first, len(out) ** 2)
+    starts = choose(chosen, first, len(out) ** 2)
     for a in range(len(out)):
         for b in range(a + 1):
-            out[a, b] = out[b, a] = _pick(rows, starts, a * len(out) + b)
+            out[a, b] = out[b, a] = pick(rows, starts, a * len(out) + b)
 
 
 @intrinsic

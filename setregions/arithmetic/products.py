@@ -81,7 +81,7 @@ def accurate_product(left: Floats, right: Floats, unit: float = 1.0) -> Columns:
     return accurate_entries(left, right, unit)[0]
 
 
-def writable(array: Floats) -> Floats:
+def writable(array: Any) -> Any:
     """Give kernels one array type, so that each is compiled once."""
     return array if array.flags.carray else np.array(array, order="C")
 
@@ -92,7 +92,7 @@ def signed_products(signs: Ints, left: Columns, right: Columns) -> tuple[Floats,
     total, error = np.zeros((len(signs), p, k)), np.empty((p, k))
     a, b = writable(left.value), writable(right.value)
     if n <= _BLOCK and n * total.size < _SMALL:
-        _signed_sums(signs if signs.flags.carray else signs.copy(), a, b, total)
+        _signed_sums(writable(signs), a, b, total)
     else:
         for start in range(0, n, _BLOCK):
             rows = slice(start, start + _BLOCK)

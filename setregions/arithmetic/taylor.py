@@ -8,8 +8,9 @@ from setregions.arithmetic import filters
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.enclosing import FIRST, NO_CASE, REMAINDER, Enclosures, enclose
 from setregions.arithmetic.frame import homogeneous
+from setregions.arithmetic.lanes import lane_space
 from setregions.arithmetic.monomials import Monomials, monomials
-from setregions.arithmetic.products import Columns, accurate_product
+from setregions.arithmetic.products import Columns, accurate_product, writable
 from setregions.arithmetic.program import EVERYWHERE, NOWHERE, Program
 from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norms_up, gamma
 from setregions.arithmetic.signals import Affine, Fixed
@@ -33,7 +34,7 @@ class Taylor:
     def degree(self) -> int:
         return int(self.space.monomials.degrees[self.coefficients.shape[1] - 1])
 
-    def _rows(self, signed: bool) -> Ints:
+    def rows(self, signed: bool) -> Ints:
         """Our row for each member of a batch that is `signed`, or not."""
         if signed and not self.is_signed:
             return self.space.boxes
@@ -48,16 +49,16 @@ class Taylor:
 
     def __add__(self, other: "Taylor") -> "Taylor":
         signed = self.is_signed or other.is_signed
-        pair = (self.spread(), other.spread()) if signed else (self, other)
-        short, long = sorted(pair, key=lambda x: x.coefficients.shape[1])
-        total = long.coefficients.copy()
-        total[:, : short.coefficients.shape[1]] += short.coefficients
-        size = short.size + long.size
-        return Taylor(self.space, total, short.error + long.error + EPS * size, size, signed)
+        a, b = sorted((self, other), key=lambda x: x.coefficients.shape[1])
+        i, j = a.rows(signed), b.rows(signed)
+        total = np.empty((len(j), *b.coefficients.shape[1:]))
+        filters.add(writable(a.coefficients), i, writable(b.coefficients), j, total)
+        size = a.size[i] + b.size[j]
+        return Taylor(self.space, total, a.error[i] + b.error[j] + EPS * size, size, signed)
 
     def __mul__(self, other: "Taylor") -> "Taylor":
         a, b = (other, self) if other.is_signed else (self, other)
-        rows = b._rows(a.is_signed)
+        rows = b.rows(a.is_signed)
         peak_a, peak_b = a._peak(), b._peak()[rows]
         # (P + e)(Q + f) − PQ = Pf + Qe + ef, and no sample of e exceeds the length of e.
         error = (peak_a + a.error) * b.error[rows] + peak_b * a.error
@@ -68,7 +69,7 @@ class Taylor:
         return np.abs(self.coefficients).max(axis=2).sum(axis=1) * SAFETY
 
     def convolved(self, taps: "Taylor") -> "Taylor":
-        rows, length = taps._rows(self.is_signed), taps.coefficients.shape[2]
+        rows, length = taps.rows(self.is_signed), taps.coefficients.shape[2]
         gain, doubt = taps._total()[rows], np.sqrt(length) * taps.error[rows]  # both in ℓ1
         error = (gain + doubt) * self.error + doubt * self.size
         return self._bilinear(filters.convolve, taps, rows, error, gain * self.size, length)
@@ -91,9 +92,9 @@ class Taylor:
         return Taylor(space, out[:, :kept], error, size, self.is_signed)
 
     def signed(self, signs: Ints) -> "Taylor":
-        rows, largest = self._rows(True), float(max(signs.max(), -signs.min()))
-        coefficients = self.coefficients[rows]
-        coefficients *= signs.astype(np.float64)[:, None, :]  # exact
+        rows, largest = self.rows(True), float(max(signs.max(), -signs.min()))
+        coefficients = np.empty((len(rows), *self.coefficients.shape[1:]))
+        filters.flip(writable(self.coefficients), rows, writable(signs), coefficients)
         return Taylor(
             self.space, coefficients, largest * self.error[rows], largest * self.size[rows], True
         )
@@ -126,16 +127,15 @@ class Taylor:
         return Taylor(self.space, -self.coefficients, self.error, self.size, self.is_signed)
 
     def divided(self, taps: "Taylor") -> "Taylor":
-        space, (count, own, n) = self.space, self.coefficients.shape
-        rows, length = taps._rows(self.is_signed), taps.coefficients.shape[2]
+        space, (count, _, n) = self.space, self.coefficients.shape
+        rows, length = taps.rows(self.is_signed), taps.coefficients.shape[2]
         weights, gains = taps._inverse(n)
-        model = np.zeros((count, space.monomials.count(space.degree), n))
-        model[:, :own] = self.coefficients
-        ends = np.unique([space.monomials.count(k) for k in range(space.degree + 1)])
-        lengths = np.empty((count, 2))
-        filters.divide(
-            model, taps.coefficients, weights, rows, space.monomials.product, ends, lengths
-        )
+        terms, below_top = (space.monomials.count(space.degree - k) for k in (0, 1))
+        model, lengths = np.empty((count, terms, n)), np.empty((count, 2))
+        flat = writable(taps.coefficients).reshape(len(weights), -1)
+        work = lane_space((flat.shape[1],), (length, terms), (terms,), (terms,), (2,))
+        given = writable(self.coefficients), np.arange(count), flat, weights, rows
+        filters.divide(*given, space.monomials.product, below_top, work, model, lengths)
         top, size = lengths.T * (1.0 + gamma(2 * n + 4))
         gain, drift = gains[rows].T
         # The error R solves A·R = (A_centre − A)·(top degree of P) + what is summed here: our own

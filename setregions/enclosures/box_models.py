@@ -23,8 +23,8 @@ from setregions.engine.comparisons import HOPELESS, NARROW, local_rows, used_box
 _FEW_SWITCHES = 2
 _LEAST_BLAME = 0.5
 _DEGREE = 2  # of Taylor models
-DOUBLES = 1 << 18  # worked on at once, so that they stay in the cache
-_WORK = 1 << 22  # doubles that take some tens of milliseconds
+DOUBLES = 1 << 20  # worked on at once, so that they stay in the cache
+_WORK = 1 << 23  # doubles that take some tens of milliseconds
 
 
 def moments_at(source: Formula | Variant, signs: Ints, points: Floats) -> Iterator[Moments]:
@@ -50,7 +50,7 @@ class BoxModels:
         self._terms = monomials(d, 2 * self._degree + 2)
         # Freeing one large block stops glibc from returning our batches' memory to the system each
         # time (see M_MMAP_THRESHOLD in mallopt(3)), which would triple their cost.
-        np.empty(12 * DOUBLES)
+        np.empty(3 * DOUBLES)
         unit_box = np.zeros((1, d)), np.ones((1, d))
         first = self._from_data(*unit_box, np.zeros(1, np.int64), np.zeros(1, np.int64))
         size = int(first.starts[-1])
@@ -65,7 +65,7 @@ class BoxModels:
                 errors=np.concatenate([part.errors for part in parts]),
                 lengths=np.concatenate([part.lengths for part in parts]),
             )
-            self._doubles = size * size
+            self._doubles = 2 * size * size
         self.batch = max(_WORK // self._doubles, 1)
 
     def _batches(self, items: Ints) -> list[Ints]:

@@ -1,12 +1,13 @@
 """The inner products of Taylor models: all that a projection or a correlation needs of the data."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.compiled import kernel
-from setregions.arithmetic.lanes import Lanes, where
+from setregions.arithmetic.lanes import WIDTH, Lanes, add_product, lane_sum, stretch, where
+from setregions.arithmetic.products import writable
 from setregions.arithmetic.rounding import SAFETY, TINY, gamma
 from setregions.arithmetic.taylor import Taylor
 
@@ -26,13 +27,62 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, signals: list[Taylor]) -> "Moments":
-        signals = [signal.spread() for signal in signals]
-        stacked = np.concatenate([signal.coefficients for signal in signals], axis=1)
-        grams, rounding = stacked @ stacked.transpose(0, 2, 1), gamma(stacked.shape[2] + 4)
-        lengths = np.sqrt(grams.diagonal(axis1=1, axis2=2)) * (1.0 + rounding) + TINY
         starts = np.cumsum([0, *(signal.coefficients.shape[1] for signal in signals)])
-        errors = np.stack([signal.error for signal in signals], axis=1)
+        parts = [(writable(x.coefficients), x.rows(True)) for x in signals]
+        grams = np.empty((len(parts[0][1]), starts[-1], starts[-1]))
+        for j, left in enumerate(parts):
+            for k, right in enumerate(parts[: j + 1]):
+                _inner_products(*left, *right, starts[j], starts[k], grams)
+        rounding = gamma(signals[0].coefficients.shape[2] + 4)
+        lengths = np.sqrt(grams.diagonal(axis1=1, axis2=2)) * (1.0 + rounding) + TINY
+        errors = np.stack([x.error[rows] for x, (_, rows) in zip(signals, parts, strict=True)], 1)
         return cls(grams, starts, errors, lengths, rounding)
+
+
+@kernel
+def _inner_products(
+    left: Floats, left_rows: Ints, right: Floats, right_rows: Ints, top: int, side: int, out: Floats
+) -> None:
+    """Fill one block of each Gram matrix, and its mirror image, three by three entries at a time."""
+    (_, high, n), wide = left.shape, right.shape[1]
+    for m in range(len(out)):
+        gram, i, j = out[m], left_rows[m], right_rows[m]
+        if m and i == left_rows[m - 1] and j == right_rows[m - 1]:  # signals that a box shares
+            for a in range(top, top + high):
+                for b in range(side, side + wide):
+                    gram[a, b] = gram[b, a] = out[m - 1, a, b]
+            continue
+        for a in range(0, high, 3):
+            rows = a, min(a + 1, high - 1), min(a + 2, high - 1)
+            for b in range(0, a + 1 if top == side else wide, 3):
+                columns = b, min(b + 1, wide - 1), min(b + 2, wide - 1)
+                sums = _nine_sums(left[i], rows, right[j], columns, n)
+                for k in range(9):
+                    row, column = top + rows[k // 3], side + columns[k % 3]
+                    gram[row, column] = gram[column, row] = sums[k]
+
+
+@kernel
+def _nine_sums(left: Floats, rows: Any, right: Floats, columns: Any, n: int) -> Any:
+    ax = ay = az = bx = by = bz = cx = cy = cz = 0.0
+    for t in range(0, n, WIDTH):
+        a, b, c = _three_stretches(left, rows, t, n)
+        x, y, z = _three_stretches(right, columns, t, n)
+        ax, ay, az = add_product(ax, a, x), add_product(ay, a, y), add_product(az, a, z)
+        bx, by, bz = add_product(bx, b, x), add_product(by, b, y), add_product(bz, b, z)
+        cx, cy, cz = add_product(cx, c, x), add_product(cy, c, y), add_product(cz, c, z)
+    return _three_sums(ax, ay, az) + _three_sums(bx, by, bz) + _three_sums(cx, cy, cz)
+
+
+@kernel
+def _three_stretches(signal: Floats, rows: Any, t: int, n: int) -> Any:
+    a, b, c = rows[0] * n + t, rows[1] * n + t, rows[2] * n + t
+    return stretch(signal, a, n - t), stretch(signal, b, n - t), stretch(signal, c, n - t)
+
+
+@kernel
+def _three_sums(a: Lanes, b: Lanes, c: Lanes) -> tuple[float, float, float]:
+    return lane_sum(a), lane_sum(b), lane_sum(c)
 
 
 def shift_rounding(degree: int, widest: int) -> float:
