@@ -13,7 +13,7 @@ from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.products import accurate_product
 from setregions.arithmetic.roots import dominant_poles, root_near
 from setregions.arithmetic.signals import Affine
-from setregions.arithmetic.taylor import OverBoxes
+from setregions.arithmetic.taylor import Map, OverBoxes
 from setregions.enclosures import projection
 from setregions.engine import comparisons as layout
 from setregions.paving.extent import _chart
@@ -147,7 +147,7 @@ def test_a_polynomial_changes_sign_across_its_enclosed_root(poles):
     rng = np.random.default_rng(0)
     source = Affine(np.column_stack([np.poly(poles), np.eye(len(poles) + 1, 2, -1)]))
     reach = np.array([1e-15, 1e-8, 1e-5, 1e-3, 0.03, 0.5])[:, None] * rng.uniform(0.3, 1, (6, 2))
-    maps = {source: accurate_product(source.matrix, np.eye(3))}
+    maps = {source: Map.of(accurate_product(source.matrix, np.eye(3)))}
     polynomial = OverBoxes(maps, 0 * reach, reach, np.arange(6), 2).affine(source)
     root = root_near(polynomial, np.full(6, 1 / poles[0]))
     assert (root.error[:3] < 1e-5).all()
@@ -182,7 +182,7 @@ def test_taylor_models_contain_filtered_signals(poles, degree):
     rng, n, d = np.random.default_rng(degree), 14, 2
     polynomial = np.column_stack([np.poly(poles), np.eye(len(poles) + 1, d, -1)])
     sources = [Affine(x) for x in (rng.normal(size=(n, 3)), rng.normal(size=(3, 3)), polynomial)]
-    maps = {x: accurate_product(x.matrix, np.eye(d + 1)) for x in sources}
+    maps = {x: Map.of(accurate_product(x.matrix, np.eye(d + 1))) for x in sources}
     reach = np.array([1e-15, 1e-6, 1e-3, 0.03, 0.5])[:, None] * rng.uniform(0.3, 1, (5, d))
     centres, signs = rng.normal(scale=0.01, size=(5, d)), rng.choice([-2, -1, 0, 1, 2], (5, n))
     space = OverBoxes(maps, centres, reach, np.arange(5), degree)

@@ -56,6 +56,7 @@ from setregions.arithmetic.rounding import EPS, SAFETY
 REMAINDER, LOW, HIGH, FIRST = range(4)
 _UNDERFLOW = 2.0**-1060
 NO_CASE = -1
+_NODES_AT_ONCE = 1 << 19
 
 
 class Enclosures(NamedTuple):
@@ -66,6 +67,11 @@ class Enclosures(NamedTuple):
     """For each box, the number of switches whose sign is open."""
     first_switch: Floats
     """For each box, the row of the first such switch's argument."""
+
+
+def boxes_at_once(program: Program) -> int:
+    """How many boxes take some tens of milliseconds."""
+    return max(_NODES_AT_ONCE // len(program.operations), 1)
 
 
 def enclose(

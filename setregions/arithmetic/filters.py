@@ -8,8 +8,49 @@ import math
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import kernel
-from setregions.arithmetic.lanes import WIDTH, as_lanes, choose, load, pick, place, store
-from setregions.arithmetic.rounding import EPS, TINY
+from setregions.arithmetic.lanes import (
+    WIDTH,
+    as_lanes,
+    choose,
+    lane_sum,
+    load,
+    pick,
+    place,
+    store,
+    stretch,
+)
+from setregions.arithmetic.rounding import EPS, TINY, length_up
+
+
+@kernel
+def expand(
+    value: Floats, errors: Floats, centres: Floats, reach: Floats, out: Floats, error: Floats
+) -> None:
+    """Fill `out` with the model of an affine signal on each box, and `error` with its error."""
+    for k in range(len(out)):
+        middle, error[k] = out[k, 0], errors[0]
+        for t in range(len(middle)):
+            middle[t] = value[0, t]
+        for j in range(centres.shape[1]):
+            row, slope, centre, half = value[1 + j], out[k, 1 + j], centres[k, j], reach[k, j]
+            for t in range(len(row)):
+                middle[t] += centre * row[t]
+                slope[t] = half * row[t]
+            error[k] += (abs(centre) + half) * errors[1 + j]
+
+
+@kernel
+def add_lengths(a: Floats, sums: Floats) -> None:
+    """Bound the length of each coefficient, and add those of each model."""
+    count, terms, n = a.shape
+    for k in range(count):
+        sums[k] = 0.0
+        for i in range(terms):
+            squares = 0.0
+            for t in range(0, n, WIDTH):
+                x = stretch(a, (k * terms + i) * n + t, n - t)
+                squares += x * x
+            sums[k] += length_up(lane_sum(squares), n)
 
 
 @kernel

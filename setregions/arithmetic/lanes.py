@@ -4,8 +4,10 @@ Every lane gets the IEEE operation that a double would get, and no lane affects 
 kernel reads as scalar code, with `where` in place of a branch, and its error analysis is the same.
 """
 
+import functools
 import math
 import operator
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -264,7 +266,12 @@ def store(space: Floats, first: int, rows: Floats) -> None:
 
 
 def lane_space(*shapes: tuple[int, ...]) -> tuple[Any, ...]:
-    """An array of each shape, with a further axis for the lanes, aligned as their loads require."""
+    """Work space for one kernel call: an array of each shape, with a further axis for the lanes."""
+    return _aligned(threading.get_ident(), shapes)
+
+
+@functools.lru_cache(64)
+def _aligned(_thread: int, shapes: tuple[tuple[int, ...], ...]) -> tuple[Any, ...]:
     sizes = [WIDTH * math.prod(shape) for shape in shapes]
     memory = np.empty(sum(sizes) + WIDTH)
     start, arrays = -memory.ctypes.data % _BYTES // 8, []

@@ -25,12 +25,18 @@ def gamma(operations: int) -> float:
 
 
 @kernel
+def length_up(square: float, terms: int) -> float:
+    """Bound a length from above, given its square as a computed sum. The root halves the error."""
+    return math.sqrt(square) * (1.0 + (terms + 4) * EPS) + TINY
+
+
+@kernel
 def column_norm_up(matrix: Floats, column: int) -> float:
     """Bound the length of one column from above."""
     square = 0.0
     for t in range(len(matrix)):
         square += matrix[t, column] * matrix[t, column]
-    return math.sqrt(square) * (1.0 + (len(matrix) + 4) * EPS) + TINY  # the root halves the error
+    return length_up(square, len(matrix))
 
 
 def column_norms_up(matrix: Floats) -> Floats:

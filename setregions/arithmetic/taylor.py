@@ -1,18 +1,21 @@
 """Taylor models of signals: polynomials in ξ ∈ [−1, 1]ᵈ, with a bound on the remainder's length."""
 
-from typing import Any
+import itertools
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from setregions.arithmetic import filters
 from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.enclosing import FIRST, NO_CASE, REMAINDER, Enclosures, enclose
 from setregions.arithmetic.frame import homogeneous
 from setregions.arithmetic.lanes import lane_space
 from setregions.arithmetic.monomials import Monomials, monomials
 from setregions.arithmetic.products import Columns, accurate_product, writable
 from setregions.arithmetic.program import EVERYWHERE, NOWHERE, Program
-from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norms_up, gamma
+from setregions.arithmetic.rounding import EPS, SAFETY, TINY, gamma, length_up
 from setregions.arithmetic.signals import Affine, Fixed
 
 
@@ -159,7 +162,25 @@ class Taylor:
 
 
 def _summed_lengths(coefficients: Floats) -> Floats:
-    return column_norms_up(coefficients.transpose(0, 2, 1)).sum(axis=1)
+    sums = np.empty(len(coefficients))
+    filters.add_lengths(writable(coefficients), sums)
+    return sums
+
+
+@kernel
+def _collect(rows: Floats, defined: Ints, values: Floats, errors: Floats) -> None:
+    """Turn a program's outputs into signals. NaN marks a value that is undefined or overflows."""
+    parts, count, terms, n = values.shape
+    for part in range(parts):
+        for k in range(count):
+            square = 0.0
+            for t in range(n):
+                row, known = rows[k, part * n + t], defined[k, part * n + t]
+                square += row[REMAINDER] * row[REMAINDER] if known == EVERYWHERE else math.inf
+                lost = known == NOWHERE or (terms == 1 and row[REMAINDER] == math.inf)
+                for i in range(terms):
+                    values[part, k, i, t] = math.nan if lost else row[FIRST + i]
+            errors[part, k] = length_up(square, n)
 
 
 class TaylorSpace:
@@ -170,61 +191,62 @@ class TaylorSpace:
         self.monomials: Monomials = monomials(d, 2 * degree + 2)
         self.case = NO_CASE
         """Which signs a program's open switches are given."""
+        self.programs: list[Program] = []
         self.last_run: Enclosures | None = None
 
     def run(self, program: Program, inputs: list[Taylor], parts: int) -> list[Taylor]:
+        self.programs.append(program)
         signed = any(signal.is_signed for signal in inputs)
         inputs = [signal.spread() for signal in inputs] if signed else inputs
         terms = self.monomials.count(2)
-        samples = [
-            np.pad(x.coefficients, ((0, 0), (0, terms - x.coefficients.shape[1]), (0, 0)))
-            for x in inputs
-        ]
-        errors = np.concatenate(
-            [x.error[:, None].repeat(x.coefficients.shape[2], 1) for x in inputs], axis=1
-        )
-        stacked = np.concatenate(samples, axis=2).transpose(0, 2, 1)
+        sizes = [x.coefficients.shape[2] for x in inputs]
+        stacked = np.zeros((len(inputs[0].error), sum(sizes), terms))
+        for x, stop in zip(inputs, itertools.accumulate(sizes), strict=True):
+            _, own, n = x.coefficients.shape
+            stacked[:, stop - n : stop, :own] = x.coefficients.transpose(0, 2, 1)
+        errors = np.array([x.error for x in inputs]).T.repeat(sizes, axis=1)
         self.last_run = found = enclose(program, self.monomials.d, stacked, errors, self.case)
-        remainders = np.where(found.defined == EVERYWHERE, found.rows[..., REMAINDER], np.inf)
-        overflows = np.isinf(found.rows[..., REMAINDER]) & (self.monomials.d == 0)
-        lost = overflows | (found.defined == NOWHERE)
-        values = np.where(lost[..., None], np.nan, found.rows[..., FIRST:]).transpose(0, 2, 1)
-        pairs = zip(
-            np.split(values, parts, axis=2), np.split(remainders, parts, axis=1), strict=True
-        )
+        count, outputs = found.defined.shape
+        values, errors = np.empty((parts, count, terms, outputs // parts)), np.empty((parts, count))
+        _collect(found.rows, found.defined, values, errors)
         return [
-            Taylor(self, x, column_norms_up(error.T), _summed_lengths(x), signed)
-            for x, error in pairs
+            Taylor(self, x, error, _summed_lengths(x), signed)
+            for x, error in zip(values, errors, strict=True)
         ]
 
     def fixed(self, source: Fixed, column: int) -> Taylor:
         value, error = source.columns
-        coefficients = np.tile(value[:, column], (self.count, 1, 1))
+        coefficients = value[None, None, :, column].repeat(self.count, axis=0)
         size = _summed_lengths(coefficients[:1]).repeat(self.count)
         return Taylor(self, coefficients, error[column].repeat(self.count), size, False)
 
 
+class Map(NamedTuple):
+    """An affine signal, as a row of samples for each of (1, z), with the rows' errors in length."""
+
+    value: Floats
+    errors: Floats
+
+    @classmethod
+    def of(cls, columns: Columns) -> "Map":
+        # On a box, the first coefficient is a sum of d + 1 terms; the others are single products.
+        errors = columns.error + gamma(len(columns.error) + 1) * columns.lengths()
+        return cls(columns.value.T.copy(), errors)
+
+
 class OverBoxes(TaylorSpace):
-    """Models over boxes centre + reach·ξ. `maps` gives each affine signal as a matrix on (1, z)."""
+    """Models over boxes centre + reach·ξ."""
 
     def __init__(
-        self, maps: dict[Affine, Columns], centres: Floats, reach: Floats, boxes: Ints, degree: int
+        self, maps: dict[Affine, Map], centres: Floats, reach: Floats, boxes: Ints, degree: int
     ) -> None:
         super().__init__(centres.shape[1], degree, len(centres), boxes)
-        self._maps, self._centres, self._reach = maps, centres, reach
+        self._maps, self._centres, self._reach = maps, writable(centres), writable(reach)
 
     def affine(self, source: Affine) -> Taylor:
-        columns = self._maps[source]
-        value, d = columns.value.T, self.monomials.d
-        coefficients = np.empty((self.count, d + 1, value.shape[1]))
-        coefficients[:, 0] = value[0]
-        for j in range(d):  # in a fixed order, so that a box has the same model in every batch
-            coefficients[:, 0] += self._centres[:, j, None] * value[1 + j]
-        coefficients[:, 1:] = self._reach[:, :, None] * value[1:]
-        extent = np.abs(self._centres) + self._reach
-        # The first coefficient is a sum of d + 1 terms; the others are single products.
-        errors = columns.error + gamma(d + 2) * columns.lengths()
-        error = errors[0] + (extent * errors[1:]).sum(axis=1)
+        value, errors = self._maps[source]
+        coefficients, error = np.empty((self.count, *value.shape)), np.empty(self.count)
+        filters.expand(value, errors, self._centres, self._reach, coefficients, error)
         return Taylor(self, coefficients, error, _summed_lengths(coefficients), False)
 
 

@@ -82,7 +82,7 @@ class ArrangementBoxes:
         self._rows = np.ascontiguousarray((residuals.value[samples] * orientation[:, None]).T)
         # Per unit of each coordinate: a residual's error, and the rounding of evaluating it.
         self._errors = residuals.error + gamma(len(self._rows) + 2) * np.abs(self._rows).max(axis=1)
-        self.batch = boxes_at_once(len(arrangement.sums.free), 4 * self._rows.size)
+        self.batch = self.box_batch = boxes_at_once(len(arrangement.sums.free), 4 * self._rows.size)
 
     def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
         centres, reach = centres[boxes], reach[boxes]

@@ -8,12 +8,12 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.compiled import kernel
-from setregions.arithmetic.enclosing import FIRST, REMAINDER
+from setregions.arithmetic.enclosing import FIRST, REMAINDER, boxes_at_once
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.products import accurate_product
 from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
-from setregions.arithmetic.taylor import AtPoints, OverBoxes
+from setregions.arithmetic.taylor import AtPoints, Map, OverBoxes
 from setregions.enclosures.formula import Formula, Variant
 from setregions.enclosures.moments import Moments
 from setregions.enclosures.projection import ABOVE, LEAST, MOST, STRAIN
@@ -23,7 +23,7 @@ from setregions.engine.comparisons import HOPELESS, NARROW, local_rows, used_box
 _FEW_SWITCHES = 2
 _LEAST_BLAME = 0.5
 _DEGREE = 2  # of Taylor models
-DOUBLES = 1 << 20  # worked on at once, so that they stay in the cache
+DOUBLES = 1 << 21  # worked on at once, so that they stay in the cache
 _WORK = 1 << 23  # doubles that take some tens of milliseconds
 
 
@@ -43,34 +43,35 @@ class BoxModels:
     def __init__(self, formula: Formula, signs: Ints, frame: Frame, chart: Floats | None) -> None:
         self._frame = frame
         self._formula, self._signs, d = formula, signs, len(frame.origin)
-        maps = (accurate_product(x.matrix, frame.homogeneous(), x.unit) for x in formula.sources)
-        charted = [x if chart is None else x.times(chart) for x in maps]
-        self._maps = dict(zip(formula.sources, charted, strict=True))
+        self._maps = {}
+        for source in formula.sources:
+            columns = accurate_product(source.matrix, frame.homogeneous(), source.unit)
+            self._maps[source] = Map.of(columns if chart is None else columns.times(chart))
         self._degree = formula.degree or _DEGREE
         self._terms = monomials(d, 2 * self._degree + 2)
         # Freeing one large block stops glibc from returning our batches' memory to the system each
         # time (see M_MMAP_THRESHOLD in mallopt(3)), which would triple their cost.
-        np.empty(3 * DOUBLES)
-        unit_box = np.zeros((1, d)), np.ones((1, d))
-        first = self._from_data(*unit_box, np.zeros(1, np.int64), np.zeros(1, np.int64))
-        size = int(first.starts[-1])
-        self.polynomial_moments, self._doubles = None, size * (size + signs.shape[1])
+        np.empty(3 << 20)
+        (m, n), unit_box = signs.shape, (np.zeros((1, d)), np.ones((1, d)))
+        space = OverBoxes(self._maps, *unit_box, np.zeros(1, np.int64), self._degree)
+        signals = formula.signals(space, signs[1:2])
+        size = sum(x.coefficients.shape[1] for x in signals)
+        own = sum(x.coefficients.shape[1] for x in signals if x.is_signed)
+        self._row_doubles, self._box_doubles = size * size + own * n, (size - own) * n
+        self._runs_program, self.polynomial_moments = bool(space.programs), None
+        self.batch = max(_WORK // (size * (size + n)), 1)
         if formula.degree is not None:  # the moments are polynomials, so read the data only once
-            parts = [
-                self._from_data(*unit_box, np.zeros_like(rows), rows)
-                for rows in self._batches(np.arange(len(signs)))
-            ]
-            self.polynomial_moments = first._replace(
-                grams=np.concatenate([part.grams for part in parts]),
-                errors=np.concatenate([part.errors for part in parts]),
-                lengths=np.concatenate([part.lengths for part in parts]),
-            )
-            self._doubles = 2 * size * size
-        self.batch = max(_WORK // self._doubles, 1)
+            rows, boxes = np.arange(m), np.zeros(m, np.int64)
+            parts = [self._from_data(*unit_box, boxes[x], rows[x]) for x in self._batches(boxes)]
+            self.polynomial_moments = Moments.joined(parts)
+            self.batch = max(_WORK // (2 * size * size), 1)
+        self.box_batch = min([max(self.batch // 3, 1), *map(boxes_at_once, space.programs)])
 
-    def _batches(self, items: Ints) -> list[Ints]:
-        step = max(DOUBLES // self._doubles, 1)
-        return [items[start : start + step] for start in range(0, len(items), step)]
+    def _batches(self, boxes: Ints) -> list[slice]:
+        """Split the rows for these boxes, so that their signals stay in the cache."""
+        doubles = np.arange(len(boxes)) * self._row_doubles + boxes * self._box_doubles
+        firsts = np.flatnonzero(np.diff(doubles // DOUBLES, prepend=-1)).tolist()
+        return list(map(slice, firsts, [*firsts[1:], len(boxes)]))
 
     def _from_data(
         self,
@@ -81,9 +82,7 @@ class BoxModels:
         variant: Variant | None = None,
     ) -> Moments:
         space = OverBoxes(self._maps, centres, reach, boxes, self._degree)
-        signals = (variant or self._formula).signals(space, self._signs[rows])
-        self._runs_program = space.last_run is not None
-        return Moments.of(signals)
+        return Moments.of((variant or self._formula).signals(space, self._signs[rows]))
 
     def _models(
         self,
@@ -101,8 +100,8 @@ class BoxModels:
             return model(self.polynomial_moments, enough=enough, places=places)
         centres, reach, boxes = used_boxes(centres, reach, boxes)
         parts = []
-        for batch in self._batches(np.arange(len(rows))):
-            own = slice(boxes[batch[0]], boxes[batch[-1]] + 1)
+        for batch in self._batches(boxes):
+            own = slice(boxes[batch.start], boxes[batch.stop - 1] + 1)
             given = centres[own], reach[own], boxes[batch] - own.start, rows[batch], variant
             parts.append(model(self._from_data(*given), enough=enough[batch]))
         return Models._make(np.concatenate(part) for part in zip(*parts, strict=True))

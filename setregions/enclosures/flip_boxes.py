@@ -48,7 +48,9 @@ class FlipBoxes:
         basis = column_norms_up(sums.basis.columns.lengths()[:, None])[0]
         rounding = gamma(len(self._folded) + 2 * len(self._offs) + 8)
         self._offs = self._offs + 2.0 * rounding * basis * residuals.lengths()
-        self.batch = boxes_at_once(len(sums.free), self._fixed.size * len(self._folded))
+        self.batch = self.box_batch = boxes_at_once(
+            len(sums.free), self._fixed.size * len(self._folded)
+        )
 
     def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
         sums, (centres, reach) = self._sums, (centres[boxes], reach[boxes])

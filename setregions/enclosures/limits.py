@@ -8,15 +8,21 @@ import numpy as np
 from flint import ctx
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.enclosing import FIRST, HIGH, LOW, REMAINDER, Enclosures, enclose
+from setregions.arithmetic.enclosing import (
+    FIRST,
+    HIGH,
+    LOW,
+    REMAINDER,
+    Enclosures,
+    boxes_at_once,
+    enclose,
+)
 from setregions.arithmetic.evaluating import PRECISIONS, Doubt, as_rational, certain_sign, evaluate
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.program import EVERYWHERE, NOWHERE, Program
 from setregions.arithmetic.rounding import EPS, powers_of_two_above
-from setregions.engine.comparisons import local_rows, used_boxes
-
-_NODES_AT_ONCE = 1 << 19
+from setregions.engine.comparisons import MOST_LIVE, local_rows, used_boxes
 
 
 class Limits:
@@ -28,8 +34,7 @@ class Limits:
         """Unless failures are `counted`, one output may fail both of its comparisons."""
         self._counted = counted
         self.program, self.lower, self.upper, self._frame = program, lower, upper, frame
-        self._step = max(_NODES_AT_ONCE // len(program.operations), 1)
-        self.batch = self._step
+        self.batch, self.box_batch = MOST_LIVE, boxes_at_once(program)
 
     def _verdicts(self, found: Enclosures) -> Ints:
         """[box, comparison]: ±1 where intervals settle it, and else 0."""
@@ -44,12 +49,12 @@ class Limits:
     def failures(self, points: Floats) -> Ints:
         """The exact number of outputs that fail at each θ."""
         counts = np.empty(len(points), np.int64)
-        for start in range(0, len(points), self._step):
-            batch = points[start : start + self._step]
+        for start in range(0, len(points), self.box_batch):
+            batch = points[start : start + self.box_batch]
             verdicts = self._verdicts(
                 enclose(self.program, 0, batch[:, :, None], np.zeros(batch.shape))
             )
-            counts[start : start + self._step] = (verdicts < 0).sum(axis=1)
+            counts[start : start + self.box_batch] = (verdicts < 0).sum(axis=1)
             for k in np.flatnonzero((verdicts == 0).any(axis=1)):
                 counts[start + k] = self._exact_failures(batch[k])
         return counts

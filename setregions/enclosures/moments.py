@@ -38,12 +38,18 @@ class Moments(NamedTuple):
         errors = np.stack([x.error[rows] for x, (_, rows) in zip(signals, parts, strict=True)], 1)
         return cls(grams, starts, errors, lengths, rounding)
 
+    @classmethod
+    def joined(cls, parts: list["Moments"]) -> "Moments":
+        grams, _, errors, lengths, _ = zip(*parts, strict=True)
+        join = np.concatenate
+        return parts[0]._replace(grams=join(grams), errors=join(errors), lengths=join(lengths))
+
 
 @kernel
 def _inner_products(
     left: Floats, left_rows: Ints, right: Floats, right_rows: Ints, top: int, side: int, out: Floats
 ) -> None:
-    """Fill one block of each Gram matrix, and its mirror image, three by three entries at a time."""
+    """Fill one block of each Gram matrix, and its mirror image, nine entries at a time."""
     (_, high, n), wide = left.shape, right.shape[1]
     for m in range(len(out)):
         gram, i, j = out[m], left_rows[m], right_rows[m]

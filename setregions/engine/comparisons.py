@@ -141,6 +141,8 @@ class Fitter(Protocol):
 
     batch: int
     """How many rows it makes in some tens of milliseconds."""
+    box_batch: int
+    """For how many boxes it makes one row each in that time."""
 
     def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
         """Row k encloses functions[k] on the box centres[boxes[k]] ± reach[boxes[k]]."""
@@ -184,6 +186,15 @@ class Comparisons(NamedTuple):
     def batch(self) -> int:
         """How many live comparisons make some tens of milliseconds of work."""
         return min([MOST_LIVE, *(source.fitter.batch for source in self.sources)])
+
+    @property
+    def box_batch(self) -> int:
+        """How many cells do."""
+        return min([MOST_LIVE, *(source.fitter.box_batch for source in self.sources)])
+
+    def effort(self, live: int, cells: int) -> float:
+        """The work on so many comparisons in so many cells, in full batches."""
+        return max(live / self.batch, cells / self.box_batch)
 
     @classmethod
     def at_least(

@@ -67,11 +67,14 @@ class Frontier:
         group: list[Leaves] = []
         for run in runs:
             group.append(run)
-            if 4 * sum(len(x.live) + len(x.cells) for x in group) > self._comparisons.batch:
+            if 4.0 * sum(map(self._effort, group)) > 1.0:
                 yield _joined(group, len(self._comparisons.table))
                 group = []
         if group:
             yield _joined(group, len(self._comparisons.table))
+
+    def _effort(self, run: Leaves) -> float:
+        return self._comparisons.effort(len(run.live) + len(run.cells), len(run.cells))
 
     def _halved(self, run: Leaves) -> Leaves:
         d, count = self.lattice.dimension, len(run.cells)
@@ -91,7 +94,7 @@ class Frontier:
         return Leaves(*arrays, np.tile(run.live, 2), 0.0, 0.0, np.inf, run.fitted)
 
     def _judge(self, run: Leaves) -> list[Leaves]:
-        self.effort += (len(run.live) + len(run.cells)) / self._comparisons.batch
+        self.effort += self._effort(run)
         judged = subdivide(run, self._comparisons, self._own_groups, self.lattice, _LARGE)
         inside = np.concatenate([x.kinds for x in judged]) == INSIDE
         centres, halves, _ = run.geometry()

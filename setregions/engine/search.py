@@ -101,7 +101,6 @@ class Search:
         due = [slot for slot in slots if slot[0].worth > tolerance]
         used = sum(run.nbytes for run in self.runs)
         lower, upper = total_volume(self.runs)
-        batch = self.comparisons.batch
         results = budget.run(work, [slot[0] for slot in due])
         try:
             for slot, runs in zip(due, results, strict=True):
@@ -110,7 +109,7 @@ class Search:
                 if used > budget.memory:
                     return "memory"
                 slot[:] = runs  # one step, so Ctrl-C finds the old run or the new ones
-                self.effort += len(old.live) / batch
+                self.effort += self.comparisons.effort(len(old.live), len(old.cells))
                 if budget.progress is not None:
                     new_lower, new_upper = total_volume(runs)
                     lower, upper = lower + new_lower - old.inner, upper + new_upper - old.outer

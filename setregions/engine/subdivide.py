@@ -51,7 +51,7 @@ def _subdivide(
     box: tuple[Floats, Floats, Floats, Floats],
     space: tuple[Ints, Ints, Ints, Floats, Floats, Floats, Floats],
     tolerance: float,
-    most_live: int,
+    most: tuple[int, int],
     refits: bool,
 ) -> tuple[int, int, int, float, float, float]:
     """Copy nodes from `cursor` on into `target`, refined, until that is full."""
@@ -146,7 +146,7 @@ def _subdivide(
                 inner_sum += inner
                 outer_sum += outer
                 largest = max(largest, worth)
-            room = nodes_out < _NODES and cells_out < _CELLS and live_out < most_live
+            room = nodes_out < _NODES and live_out < most[0] and cells_out < most[1]
             depth = advance(centre, half, path, depth, top)
             if depth == top:
                 break
@@ -198,9 +198,9 @@ def subdivide(
     table = comparisons.table
     if refits:
         leaves, table = refit(leaves, comparisons, lattice, tolerance)
-    most_live, cursor = comparisons.batch, np.zeros(3, np.int64)
+    most, cursor = (comparisons.batch, min(comparisons.box_batch, _CELLS)), np.zeros(3, np.int64)
     geometry = lattice.volumes, lattice.slack, lattice.finest
-    fixed = table, own_groups, geometry, _buffers.box, _buffers.space, tolerance, most_live, refits
+    fixed = table, own_groups, geometry, _buffers.box, _buffers.space, tolerance, most, refits
     runs = []
     while cursor[0] < len(leaves.kinds):
         nodes, cells, live, inner, outer, worth = _subdivide(leaves[:5], target, cursor, *fixed)

@@ -103,7 +103,7 @@ def upper_bounds(model: Taylor, pieces: Pieces) -> tuple[Floats, Floats]:
 
 def on_pieces(sources: list[Affine], frame: Frame, pieces: Pieces) -> OverBoxes:
     """The space of Taylor models on the pieces' boxes."""
-    maps = {x: accurate_product(x.matrix, frame.homogeneous(), x.unit) for x in sources}
+    maps = {x: Map.of(accurate_product(x.matrix, frame.homogeneous(), x.unit)) for x in sources}
     return OverBoxes(maps, pieces.centre, pieces.half, np.arange(len(pieces.cut)), 2)
 
 
