@@ -5,6 +5,7 @@ names the row of the second operand that goes with each row of the first.
 """
 
 import math
+from typing import Any
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import kernel
@@ -13,10 +14,8 @@ from setregions.arithmetic.lanes import (
     as_lanes,
     choose,
     lane_sum,
-    load,
     pick,
     place,
-    store,
     stretch,
 )
 from setregions.arithmetic.rounding import EPS, TINY, length_up
@@ -156,50 +155,58 @@ def inverse_gains(
 
 @kernel
 def divide(
-    a: Floats,
-    numbers: Ints,
+    model: Floats,
     taps: Floats,
     weights: Floats,
     which: Ints,
     product: Ints,
-    below_top: int,
-    space: tuple[Floats, ...],
-    out: Floats,
+    counts: Ints,
+    space: tuple[Any, ...],
+    chosen: Ints,
     lengths: Floats,
 ) -> None:
-    """Solve A·P = a up to P's top degree, which starts at monomial `below_top`.
+    """Solve A·P = model in place, degree by degree; `counts` holds where each degree ends.
 
-    A row of `taps` holds A's monomials one after the other. Fills `lengths` with the summed
-    weighted lengths of P's top degree, and of all of P.
+    Adds to `lengths` the summed weighted lengths of P's top degree, and of all of P.
     """
-    own_taps, past, now, squares, totals = as_lanes(space)
-    (_, terms, n), length = out.shape, len(past)
-    for first in range(0, len(out), WIDTH):
-        load(taps, which, first, own_taps)
-        members, boxes = choose(numbers, first, a.shape[1] * n), choose(which, first, n)
-        targets, slot = choose(numbers, first, terms * n), 0
-        for i in range(terms):
-            squares[i] = 0.0
-        for t in range(n):
-            weight, lags = pick(weights, boxes, t), min(t + 1, length)
-            for i in range(terms):
-                now[i] = pick(a, members, i * n + t) if i < a.shape[1] else 0.0
-            for i in range(
-                terms
-            ):  # P at lag k is in past[slot − k], counted from the end if need be
-                value = now[i]
-                for lag in range(lags - 1, 0, -1):
-                    value -= own_taps[lag] * past[slot - lag, i]
-                past[slot, i] = value
-                place(value, out, targets, i * n + t)
-                squares[i] += (value * weight) * (value * weight)
-                for j in range(1, len(own_taps) // length if i < below_top else 0):
-                    for lag in range(lags):
-                        now[product[j, i]] -= own_taps[j * length + lag] * past[slot - lag, i]
-            slot = slot + 1 if slot + 1 < length else 0
-        totals[0] = totals[1] = 0.0
-        for i in range(terms):
-            size = math.sqrt(squares[i]) + TINY
-            totals[0] += size if i >= below_top else 0.0
-            totals[1] += size
-        store(space[4], first, lengths)
+    count, terms, n = model.shape
+    for start in range(0, count, WIDTH):  # few enough members to stay in the cache
+        end, first = min(start + WIDTH, count), 0
+        for stop in counts:
+            waiting = 0
+            for k in range(start, end):
+                for i in range(first, stop):
+                    chosen[0, waiting], chosen[1, waiting] = k * terms + i, which[k]
+                    waiting += 1
+                    if waiting == WIDTH or (k == end - 1 and i == stop - 1):
+                        _recur(model, chosen[0][:waiting], taps, chosen[1][:waiting], space)
+                        waiting = 0
+            for k in range(start, end):
+                rows, box = model[k], which[k]
+                for i in range(first, stop):
+                    squares = 0.0
+                    for t in range(0, n, WIDTH):
+                        x = stretch(rows, i * n + t, n - t) * stretch(weights, box * n + t, n - t)
+                        squares += x * x
+                    length = math.sqrt(lane_sum(squares)) + TINY
+                    lengths[k, 0] += length if stop == terms else 0.0
+                    lengths[k, 1] += length
+                    for j in range(1, taps.shape[1] if stop < terms else 0):
+                        _add_filtered(rows[product[j, i]], rows[i], taps[box, j], -1.0)
+            first = stop
+
+
+@kernel
+def _recur(model: Floats, rows: Ints, taps: Floats, boxes: Ints, space: tuple[Any, ...]) -> None:
+    """Filter up to WIDTH rows of samples, in place, each by 1/A at the centre of its box."""
+    own_taps, past = as_lanes(space)
+    signals, filters = choose(rows, 0, model.shape[2]), choose(boxes, 0, taps[0].size)
+    for lag in range(len(past)):
+        own_taps[lag], past[lag] = pick(taps, filters, lag), 0.0
+    for t in range(model.shape[2]):
+        value = pick(model, signals, t)
+        for lag in range(len(past) - 1, 0, -1):
+            value -= own_taps[lag] * past[lag - 1]
+            past[lag] = past[lag - 1]
+        past[0] = value
+        place(value, model, signals, t)

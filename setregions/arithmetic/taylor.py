@@ -1,5 +1,6 @@
 """Taylor models of signals: polynomials in ξ ∈ [−1, 1]ᵈ, with a bound on the remainder's length."""
 
+import functools
 import itertools
 import math
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.enclosing import FIRST, NO_CASE, REMAINDER, Enclosures, enclose
 from setregions.arithmetic.frame import homogeneous
-from setregions.arithmetic.lanes import lane_space
+from setregions.arithmetic.lanes import WIDTH, lane_space
 from setregions.arithmetic.monomials import Monomials, monomials
 from setregions.arithmetic.products import Columns, accurate_product, writable
 from setregions.arithmetic.program import EVERYWHERE, NOWHERE, Program
@@ -42,6 +43,10 @@ class Taylor:
         if signed and not self.is_signed:
             return self.space.boxes
         return np.arange(len(self.error))
+
+    def factors(self) -> tuple[Floats, Ints, Ints]:
+        """Coefficients, their row for each perturbation, and the signs still to apply, if any."""
+        return writable(self.coefficients), self.rows(True), np.empty((0, 0), np.int8)
 
     def spread(self) -> "Taylor":
         """The same signal, with one member for each perturbation."""
@@ -95,12 +100,7 @@ class Taylor:
         return Taylor(space, out[:, :kept], error, size, self.is_signed)
 
     def signed(self, signs: Ints) -> "Taylor":
-        rows, largest = self.rows(True), float(max(signs.max(), -signs.min()))
-        coefficients = np.empty((len(rows), *self.coefficients.shape[1:]))
-        filters.flip(writable(self.coefficients), rows, writable(signs), coefficients)
-        return Taylor(
-            self.space, coefficients, largest * self.error[rows], largest * self.size[rows], True
-        )
+        return Flipped(self, signs)
 
     def window(self, start: int, stop: int) -> "Taylor":
         samples = self.coefficients[:, :, start:stop]
@@ -130,15 +130,15 @@ class Taylor:
         return Taylor(self.space, -self.coefficients, self.error, self.size, self.is_signed)
 
     def divided(self, taps: "Taylor") -> "Taylor":
-        space, (count, _, n) = self.space, self.coefficients.shape
+        space, (count, own, n) = self.space, self.coefficients.shape
         rows, length = taps.rows(self.is_signed), taps.coefficients.shape[2]
         weights, gains = taps._inverse(n)
-        terms, below_top = (space.monomials.count(space.degree - k) for k in (0, 1))
-        model, lengths = np.empty((count, terms, n)), np.empty((count, 2))
-        flat = writable(taps.coefficients).reshape(len(weights), -1)
-        work = lane_space((flat.shape[1],), (length, terms), (terms,), (terms,), (2,))
-        given = writable(self.coefficients), np.arange(count), flat, weights, rows
-        filters.divide(*given, space.monomials.product, below_top, work, model, lengths)
+        ends = np.array(sorted({space.monomials.count(k) for k in range(space.degree + 1)}))
+        model, lengths = np.zeros((count, ends[-1], n)), np.zeros((count, 2))
+        model[:, :own] = self.coefficients
+        given = writable(taps.coefficients), weights, rows, space.monomials.product, ends
+        work = lane_space((length,), (length,)), np.empty((2, WIDTH), np.int64)
+        filters.divide(model, *given, *work, lengths)
         top, size = lengths.T * (1.0 + gamma(2 * n + 4))
         gain, drift = gains[rows].T
         # The error R solves A·R = (A_centre − A)·(top degree of P) + what is summed here: our own
@@ -159,6 +159,25 @@ class Taylor:
             errors = np.sqrt(length) * self.error * SAFETY
             filters.inverse_gains(self.coefficients, errors, np.empty((2, n)), *self._gains[n])
         return self._gains[n]
+
+
+class Flipped(Taylor):
+    """A signal times signs. The product is formed on demand, as inner products do without it."""
+
+    def __init__(self, base: Taylor, signs: Ints) -> None:
+        self.base, self.signs, self._base_rows = base, writable(signs), base.rows(True)
+        self.space, self.is_signed, self._gains = base.space, True, {}
+        largest = float(max(signs.max(), -signs.min()))
+        self.error, self.size = (largest * x[self._base_rows] for x in (base.error, base.size))
+
+    @functools.cached_property
+    def coefficients(self) -> Floats:  # type: ignore[override]
+        product = np.empty((len(self.signs), *self.base.coefficients.shape[1:]))
+        filters.flip(writable(self.base.coefficients), self._base_rows, self.signs, product)
+        return product
+
+    def factors(self) -> tuple[Floats, Ints, Ints]:
+        return writable(self.base.coefficients), self._base_rows, self.signs
 
 
 def _summed_lengths(coefficients: Floats) -> Floats:

@@ -13,7 +13,7 @@ from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.products import accurate_product
 from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
-from setregions.arithmetic.taylor import AtPoints, Map, OverBoxes
+from setregions.arithmetic.taylor import AtPoints, Flipped, Map, OverBoxes
 from setregions.enclosures.formula import Formula, Variant
 from setregions.enclosures.moments import Moments
 from setregions.enclosures.projection import ABOVE, LEAST, MOST, STRAIN
@@ -55,9 +55,11 @@ class BoxModels:
         (m, n), unit_box = signs.shape, (np.zeros((1, d)), np.ones((1, d)))
         space = OverBoxes(self._maps, *unit_box, np.zeros(1, np.int64), self._degree)
         signals = formula.signals(space, signs[1:2])
-        size = sum(x.coefficients.shape[1] for x in signals)
-        own = sum(x.coefficients.shape[1] for x in signals if x.is_signed)
-        self._row_doubles, self._box_doubles = size * size + own * n, (size - own) * n
+        size = sum(x.factors()[0].shape[1] for x in signals)
+        bases = [x.base if isinstance(x, Flipped) else x for x in signals]
+        own = sum(x.coefficients.shape[1] for x in bases if x.is_signed)
+        self._box_doubles = (size - own) * n
+        self._row_doubles = size * size + own * n + len(signals) * n // 8
         self._runs_program, self.polynomial_moments = bool(space.programs), None
         self.batch = max(_WORK // (size * (size + n)), 1)
         if formula.degree is not None:  # the moments are polynomials, so read the data only once
@@ -70,7 +72,9 @@ class BoxModels:
     def _batches(self, boxes: Ints) -> list[slice]:
         """Split the rows for these boxes, so that their signals stay in the cache."""
         doubles = np.arange(len(boxes)) * self._row_doubles + boxes * self._box_doubles
-        firsts = np.flatnonzero(np.diff(doubles // DOUBLES, prepend=-1)).tolist()
+        firsts = np.flatnonzero(
+            np.diff(doubles // max(DOUBLES, self._box_doubles), prepend=-1)
+        ).tolist()
         return list(map(slice, firsts, [*firsts[1:], len(boxes)]))
 
     def _from_data(

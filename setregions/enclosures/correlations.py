@@ -60,7 +60,9 @@ class Correlations:
 
     def ties(self, signs: Ints) -> Bools:
         """A term that keeps its signs keeps its sum, and one that reverses them all its span."""
-        patterns = (self._signs(term, signs)[:, self._support(term)] for term in self._terms)
+        patterns = (
+            self._signs(term, signs).compress(self._support(term), axis=1) for term in self._terms
+        )
         same = ((x == (x[:, :1] if self.projects else 1)).all(axis=1) for x in patterns)
         return functools.reduce(operator.and_, same)
 

@@ -20,6 +20,7 @@ from setregions.enclosures.rough import rough_statistics
 from setregions.enclosures.statistics import statistic
 from setregions.engine.comparisons import Fitter, blank_rows
 
+_SIGNS_AT_ONCE = 1 << 23
 _LONGEST_EXACT = 2000  # samples of a recursion in rationals
 
 
@@ -34,7 +35,8 @@ class LocalDifferences:
 
     def enclose(self, frame: Frame, chart: Floats | None = None) -> tuple[Floats, Fitter | None]:
         d = len(frame.origin)
-        rows = blank_rows(len(self._signs) - 1, d, 2 * d - 2)  # larger boxes rarely settle any
+        # With polynomials, a fit costs little beside its call, and larger boxes rarely settle any.
+        rows = blank_rows(len(self._signs) - 1, d, 2 * d - 2 if self.projective else -np.inf)
         if chart is not None and not self.projective:
             return rows, None
         return rows, BoxModels(self._formula, self._signs, frame, chart)
@@ -43,7 +45,9 @@ class LocalDifferences:
         return np.full(len(self._signs) - 1, np.inf)
 
     def vanishing(self) -> Ints:
-        return np.flatnonzero(self._formula.ties(self._signs[1:]))
+        step = max(_SIGNS_AT_ONCE // self._signs.shape[1], 1)
+        parts = np.split(self._signs[1:], range(step, len(self._signs) - 1, step))
+        return np.flatnonzero(np.concatenate([self._formula.ties(part) for part in parts]))
 
     def signs_at(self, points: Floats) -> Ints:
         m, terms, bounds = len(self._signs), monomials(0, 4), []

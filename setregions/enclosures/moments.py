@@ -7,9 +7,10 @@ import numpy as np
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.lanes import WIDTH, Lanes, add_product, lane_sum, stretch, where
-from setregions.arithmetic.products import writable
 from setregions.arithmetic.rounding import SAFETY, TINY, gamma
 from setregions.arithmetic.taylor import Taylor
+
+_CHUNK = 1024  # samples that stay in the cache while all members use them
 
 
 class Moments(NamedTuple):
@@ -27,15 +28,15 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, signals: list[Taylor]) -> "Moments":
-        starts = np.cumsum([0, *(signal.coefficients.shape[1] for signal in signals)])
-        parts = [(writable(x.coefficients), x.rows(True)) for x in signals]
-        grams = np.empty((len(parts[0][1]), starts[-1], starts[-1]))
+        parts = [signal.factors() for signal in signals]
+        starts, n = np.cumsum([0, *(x[0].shape[1] for x in parts)]), parts[0][0].shape[2]
+        grams, weights = np.zeros((len(parts[0][1]), starts[-1], starts[-1])), np.empty(_CHUNK)
         for j, left in enumerate(parts):
             for k, right in enumerate(parts[: j + 1]):
-                _inner_products(*left, *right, starts[j], starts[k], grams)
-        rounding = gamma(signals[0].coefficients.shape[2] + 4)
+                _inner_products(left, right, starts[j], starts[k], weights, grams)
+        rounding = gamma(n + 4)
         lengths = np.sqrt(grams.diagonal(axis1=1, axis2=2)) * (1.0 + rounding) + TINY
-        errors = np.stack([x.error[rows] for x, (_, rows) in zip(signals, parts, strict=True)], 1)
+        errors = np.array([signal.error[signal.rows(True)] for signal in signals]).T.copy()
         return cls(grams, starts, errors, lengths, rounding)
 
     @classmethod
@@ -47,33 +48,66 @@ class Moments(NamedTuple):
 
 @kernel
 def _inner_products(
-    left: Floats, left_rows: Ints, right: Floats, right_rows: Ints, top: int, side: int, out: Floats
+    left_factors: tuple[Floats, Ints, Ints],
+    right_factors: tuple[Floats, Ints, Ints],
+    top: int,
+    side: int,
+    weights: Floats,
+    out: Floats,
 ) -> None:
     """Fill one block of each Gram matrix, and its mirror image, nine entries at a time."""
+    (left, left_rows, left_signs), (right, right_rows, right_signs) = left_factors, right_factors
     (_, high, n), wide = left.shape, right.shape[1]
-    for m in range(len(out)):
-        gram, i, j = out[m], left_rows[m], right_rows[m]
-        if m and i == left_rows[m - 1] and j == right_rows[m - 1]:  # signals that a box shares
-            for a in range(top, top + high):
-                for b in range(side, side + wide):
-                    gram[a, b] = gram[b, a] = out[m - 1, a, b]
-            continue
-        for a in range(0, high, 3):
-            rows = a, min(a + 1, high - 1), min(a + 2, high - 1)
-            for b in range(0, a + 1 if top == side else wide, 3):
-                columns = b, min(b + 1, wide - 1), min(b + 2, wide - 1)
-                sums = _nine_sums(left[i], rows, right[j], columns, n)
-                for k in range(9):
-                    row, column = top + rows[k // 3], side + columns[k % 3]
-                    gram[row, column] = gram[column, row] = sums[k]
+    for start in range(0, n, _CHUNK):
+        own = weights[: min(_CHUNK, n - start)]
+        for t in range(len(own)):
+            own[t] = 1.0
+        was_plain = True
+        for m in range(len(out)):
+            gram, i, j, plain = out[m], left_rows[m], right_rows[m], True
+            if len(left_signs) or len(right_signs):
+                plain = _weigh(left_signs, right_signs, m, start, own)
+            shared = m > 0 and i == left_rows[m - 1] and j == right_rows[m - 1]
+            shared, was_plain = shared and plain and was_plain, plain
+            shared &= start == 0 or not (len(left_signs) or len(right_signs))
+            if shared:
+                for a in range(top, top + high):
+                    for b in range(side, side + wide):
+                        gram[a, b] = gram[b, a] = out[m - 1, a, b]
+                continue
+            for a in range(0, high, 3):
+                rows = a, min(a + 1, high - 1), min(a + 2, high - 1)
+                for b in range(0, a + 1 if top == side else wide, 3):
+                    columns = b, min(b + 1, wide - 1), min(b + 2, wide - 1)
+                    sums = _nine_sums(left[i], rows, right[j], columns, start, own)
+                    for k in range(9):
+                        row, column = top + a + k // 3, side + b + k % 3
+                        if column <= row < top + high and column < side + wide:
+                            gram[row, column] = gram[column, row] = gram[row, column] + sums[k]
 
 
 @kernel
-def _nine_sums(left: Floats, rows: Any, right: Floats, columns: Any, n: int) -> Any:
+def _weigh(left: Ints, right: Ints, member: int, start: int, weights: Floats) -> bool:
+    """Fill `weights` with the product of the signs that there are; is it 1 throughout?"""
+    a, b = (left, right) if len(left) else (right, left)
+    x, y, others = a[member, start:], (b if len(b) else a)[member, start:], 0
+    for t in range(len(weights)):
+        weights[t] = x[t] * (y[t] if len(b) else 1)
+        others += weights[t] != 1.0
+    return others == 0
+
+
+@kernel
+def _nine_sums(
+    left: Floats, rows: Any, right: Floats, columns: Any, start: int, weights: Floats
+) -> Any:
     ax = ay = az = bx = by = bz = cx = cy = cz = 0.0
-    for t in range(0, n, WIDTH):
-        a, b, c = _three_stretches(left, rows, t, n)
-        x, y, z = _three_stretches(right, columns, t, n)
+    for t in range(0, len(weights), WIDTH):
+        count = len(weights) - t
+        a, b, c = _three_stretches(left, rows, start + t, count)
+        x, y, z = _three_stretches(right, columns, start + t, count)
+        weight = stretch(weights, t, count)
+        a, b, c = a * weight, b * weight, c * weight  # exact
         ax, ay, az = add_product(ax, a, x), add_product(ay, a, y), add_product(az, a, z)
         bx, by, bz = add_product(bx, b, x), add_product(by, b, y), add_product(bz, b, z)
         cx, cy, cz = add_product(cx, c, x), add_product(cy, c, y), add_product(cz, c, z)
@@ -81,9 +115,10 @@ def _nine_sums(left: Floats, rows: Any, right: Floats, columns: Any, n: int) -> 
 
 
 @kernel
-def _three_stretches(signal: Floats, rows: Any, t: int, n: int) -> Any:
+def _three_stretches(signal: Floats, rows: Any, t: int, count: int) -> Any:
+    n = signal.shape[1]
     a, b, c = rows[0] * n + t, rows[1] * n + t, rows[2] * n + t
-    return stretch(signal, a, n - t), stretch(signal, b, n - t), stretch(signal, c, n - t)
+    return stretch(signal, a, count), stretch(signal, b, count), stretch(signal, c, count)
 
 
 @kernel

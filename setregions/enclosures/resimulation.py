@@ -48,7 +48,7 @@ class Resimulation:
 
     def ties(self, signs: Ints) -> Bools:
         """A time series that starts at rest is only negated when all of its noise is."""
-        signs = signs[:, self._informative]
+        signs = signs.compress(self._informative, axis=1)
         return (signs == (signs[:, :1] if self._from_rest else 1)).all(axis=1)
 
 

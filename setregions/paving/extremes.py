@@ -10,7 +10,7 @@ from setregions.arithmetic.frame import Frame, homogeneous
 from setregions.arithmetic.products import accurate_entries, accurate_product
 from setregions.arithmetic.rounding import EPS, SAFETY, gamma
 from setregions.arithmetic.signals import Affine
-from setregions.arithmetic.taylor import AtPoints, OverBoxes, Taylor
+from setregions.arithmetic.taylor import AtPoints, Map, OverBoxes, Taylor
 from setregions.engine.frontier import Frontier, members
 from setregions.engine.search import Search
 from setregions.engine.tree import Pieces, pieces_of
