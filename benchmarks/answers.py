@@ -9,7 +9,7 @@ import numpy as np
 import setregions as sr
 from benchmarks import sdp_peer, systems
 from benchmarks.linear import case
-from benchmarks.timing import Row, against, seconds, within
+from benchmarks.timing import Row, against, cost, seconds, within
 
 N, FEW = 1000, 8
 SOLVERS = {10: "CLARABEL", 50: "SCS"}  # the faster of the two at each size
@@ -28,7 +28,7 @@ def rows() -> Iterator[Row]:
 def _bounds(d: int, limit: float, solve_all: bool) -> Iterator[Row]:
     build, work = case(d, N), f"all {2 * d} bounds, d = {d}, n = {N:,}"
     region = build()
-    bounds, ours = region.bounds(), seconds(lambda: build().bounds())
+    bounds, ours = region.bounds(), cost(lambda: build().bounds())
     if bounds.gap > 1e-6:
         raise RuntimeError(f"the bounds stopped at gap {bounds.gap}")
     yield within(work, ours, limit)
@@ -62,7 +62,7 @@ def _plants(name: str, region: sr.Region) -> Iterator[Row]:
     name = f"{name}, n = {region.model.n}"
     if not plants.stabilized_by(controller):
         raise RuntimeError(f"{name}: the verdict to time is a proof, but a witness was found")
-    yield within(f"{name}: build the PlantSet", seconds(lambda: sr.PlantSet(region), 0.3))
-    yield within(f"{name}: 200-frequency envelope", seconds(lambda: plants.envelope(omega)), 1.0)
-    verdict = seconds(lambda: plants.stabilized_by(controller), 0.3)
+    yield within(f"{name}: build the PlantSet", cost(lambda: sr.PlantSet(region), 0.3))
+    yield within(f"{name}: 200-frequency envelope", cost(lambda: plants.envelope(omega)), 1.0)
+    verdict = cost(lambda: plants.stabilized_by(controller), 0.3)
     yield within(f"{name}: prove a PI loop stable", verdict, 1.0)

@@ -14,6 +14,7 @@ from benchmarks.timing import Row, seconds, within
 from setregions.arithmetic.arrays import Floats
 from setregions.methods.checking import FALSE_ALARMS, check
 
+COLUMNS = "work", "ours", "target", "met"
 Rng = np.random.Generator
 Case = Callable[[Rng], sr.Region]
 

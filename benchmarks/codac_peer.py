@@ -1,25 +1,33 @@
 """Tuned Codac pavings, of linear SPS and of plain sets.
 
-Codac gets the coarsest box width that reaches the gap, and only its paving is timed. For SPS it
-also gets rounded quadrics in a whitened frame, and a close search box. It runs in a process of its
-own, because importing it changes the rounding mode.
+Codac's box width is extrapolated from coarse runs to the gap, and only its paving is timed. For SPS
+it also gets rounded quadrics in a whitened frame, and a close search box. It runs in a process of
+its own, because importing it changes the rounding mode.
 """
 
 import functools
-import multiprocessing
+import math
 import operator
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.processes import apart
 from benchmarks.sets import Problem
 
 Array = NDArray[np.float64]
 MAX_OPEN = 8  # "filtered" contracts a box only when at most this many signs are undecided
+CLOSE = 1.15  # a run that ends within this factor of the gap counts as reaching it
+STEP = 3.0  # the most that the width shrinks from one run to the next
+LONG = 5.0  # seconds; a run that takes longer is not repeated
+
+
+class Run(NamedTuple):
+    seconds: float
+    gap: float
 
 
 def quadrics(X: Array, y: Array, signs: Array) -> tuple[Array, Array, Array]:
@@ -86,34 +94,44 @@ def make_paver(H: Array, q: int, start: Array, route: str) -> Callable[[float], 
     return lambda eps: cd.pave(x0, filtered, eps)
 
 
-def codac_seconds(X: Array, y: Array, signs: Array, q: int, outer: Array, gap: float) -> float:
-    """The time of Codac's faster route to the gap. The points `outer` surround the region."""
-    return _apart(_tuned, X, y, signs, q, outer, gap)
+def sps_runs(
+    X: Array, y: Array, signs: Array, q: int, outer: Array, gaps: list[float]
+) -> list[Run]:
+    """Runs of Codac's faster route to each gap in turn. The points `outer` surround the region."""
+    return apart(_tuned, X, y, signs, q, outer, gaps)
 
 
-def inversion(problem: Problem, gap: float, patience: float) -> tuple[float, float]:
-    """Codac's time and gap on a plain set, by one separator for all components or one for each.
+def inversion_runs(problem: Problem, gap: float, patience: float) -> list[Run]:
+    """Runs on a plain set, by one separator for all components or one for each.
 
-    Tuning stops short of the gap once a paving takes `patience` seconds.
+    They stop short of the gap once a paving takes `patience` seconds.
     """
-    return _apart(_tuned_inversion, problem, gap, patience)
+    return apart(_tuned_inversion, problem, gap, patience)
 
 
-def _apart(work: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
+def time_to(runs: list[Run], gap: float) -> Run:
+    """Codac's time to the gap, or its last run if none came close.
+
+    A miss never counts against Codac: a run that went past the gap is scaled back along the log-log
+    line from the run before it, and one that ended just short is taken as it is.
+    """
+    first = next((k for k, run in enumerate(runs) if run.gap <= CLOSE * gap), None)
+    if first is None:
+        return runs[-1]
+    gaps, taken = np.log([(run.gap, run.seconds) for run in runs[first::-1][:2]]).T
+    return Run(min(float(np.exp(np.interp(np.log(gap), gaps, taken))), runs[first].seconds), gap)
 
 
-def _tuned(X: Array, y: Array, signs: Array, q: int, outer: Array, gap: float) -> float:
+def _tuned(X: Array, y: Array, signs: Array, q: int, outer: Array, gaps: list[float]) -> list[Run]:
     H, centre, T = quadrics(X, y, signs)
     x = np.linalg.solve(T, (outer - centre).T)
     start = 1.05 * np.stack([x.min(axis=1), x.max(axis=1)], axis=1)
     eps = float(np.ptp(start, axis=1).max()) / 16
     pavers = [make_paver(H, q, start, route) for route in ("filtered", "qinter")]
-    return _tune(pavers, eps, gap)[0]
+    return _tune(pavers, eps, gaps)
 
 
-def _tuned_inversion(problem: Problem, gap: float, patience: float) -> tuple[float, float]:
+def _tuned_inversion(problem: Problem, gap: float, patience: float) -> list[Run]:
     import codac as cd
 
     p, box = cd.VectorVar(len(problem.box)), cd.IntervalVector(problem.box)
@@ -124,20 +142,28 @@ def _tuned_inversion(problem: Problem, gap: float, patience: float) -> tuple[flo
         whole = cd.AnalyticFunction([p], cd.vec(*values))
         routes.append(cd.SepInverse(whole, cd.IntervalVector([limits] * len(values))))
     pavers = [functools.partial(cd.pave, box, route) for route in routes]
-    return _tune(pavers, box.max_diam() / 16, gap, patience)
+    return _tune(pavers, box.max_diam() / 16, [gap], patience)
 
 
 def _tune(
-    pavers: list[Callable[[float], Any]], eps: float, gap: float, patience: float = np.inf
-) -> tuple[float, float]:
-    """Lower the fastest paver's eps until it reaches the gap; return the time and its own gap."""
-    paver = min(pavers, key=lambda paver: _run(paver, eps)[0])
-    while (result := _run(paver, eps))[1] > gap and result[0] < patience:
-        eps *= min(max(gap / result[1], 0.5) ** 0.7, 0.92)
-    return min(result, _run(paver, eps))
+    pavers: list[Callable[[float], Any]], eps: float, gaps: list[float], patience: float = np.inf
+) -> list[Run]:
+    """Narrow the fastest paver's width to each gap. The steps are wide, so the last run dominates."""
+    first, paver = min(((_run(paver, eps), paver) for paver in pavers), key=lambda pair: pair[0])
+    runs, order = [first], 1.0  # the gap falls like eps**order
+    for gap in gaps:
+        while runs[-1].gap > CLOSE * gap and runs[-1].seconds < patience:
+            left = (runs[-1].gap / gap) ** (1.0 / order)
+            step = left ** (1.0 / math.ceil(math.log(left, STEP)))
+            eps /= step
+            runs.append(_run(paver, eps))
+            order = np.clip(math.log(runs[-2].gap / runs[-1].gap, step), 1.0, 2.0)
+        if runs[-1].seconds < min(LONG, patience):
+            runs[-1] = min(runs[-1], _run(paver, eps))
+    return runs
 
 
-def _run(paver: Callable[[float], Any], eps: float) -> tuple[float, float]:
+def _run(paver: Callable[[float], Any], eps: float) -> Run:
     start = time.perf_counter()
     paving = paver(eps)
     seconds = time.perf_counter() - start
@@ -145,4 +171,4 @@ def _run(paver: Callable[[float], Any], eps: float) -> tuple[float, float]:
         sum(box.volume() for box in paving.boxes(kind) if not box.is_empty())
         for kind in (paving.inner, paving.bound)
     )
-    return seconds, edge / (inner + edge)
+    return Run(seconds, edge / (inner + edge))

@@ -8,12 +8,13 @@ import numpy as np
 
 import setregions as sr
 from benchmarks import systems
-from benchmarks.codac_peer import inversion
+from benchmarks.codac_peer import inversion_runs, time_to
+from benchmarks.pavings import in_a_minute, paving_cost
 from benchmarks.sets import PROBLEMS, Problem
-from benchmarks.timing import Row, against, in_a_minute, paving_seconds, within
+from benchmarks.timing import Row, against, within
 
 GAP, SET_GAP = 1e-3, 1e-4
-PATIENCE = 2.0  # seconds for one of Codac's pavings, after which no finer one is tried
+PATIENCE = 1.0  # seconds for one of Codac's pavings, after which no finer one is tried
 
 
 def output_error() -> sr.SPS:
@@ -37,7 +38,7 @@ def constraints(problem: Problem) -> sr.Constraints:
 
 def rows() -> Iterator[Row]:
     for name, build in ("output error", output_error), ("exponential decay", nonlinear):
-        yield within(f"SPS, {name}, n = 100, gap {GAP:g}", paving_seconds(build, GAP), 5.0)
+        yield within(f"SPS, {name}, n = 100, gap {GAP:g}", paving_cost(build, GAP), 5.0)
     yield in_a_minute("SPS, ARMAX(1,1,1), n = 200", armax, 0.1)
     for name, problem in PROBLEMS.items():
         yield _beside_codac(f"Constraints, {name}, gap {SET_GAP:g}", problem)
@@ -46,11 +47,11 @@ def rows() -> Iterator[Row]:
 
 def _beside_codac(work: str, problem: Problem) -> Row:
     """Where Codac stops at a wider gap, its time and the ratio are lower bounds."""
-    ours = paving_seconds(functools.partial(constraints, problem), SET_GAP, box=problem.box)
-    peer, reached = inversion(problem, SET_GAP, PATIENCE)
+    ours = paving_cost(functools.partial(constraints, problem), SET_GAP, box=problem.box)
+    peer, reached = time_to(inversion_runs(problem, SET_GAP, PATIENCE), SET_GAP)
     if reached <= SET_GAP:
         return against(work, ours, "Codac", peer, 2)
-    row = against(work, ours, f"Codac, only to gap {reached:.1g}", peer, 2)
+    row = against(work, ours, f"Codac, only to gap {reached:.2g}", peer, 2)
     return row._replace(result=f"over {row.result}")
 
 

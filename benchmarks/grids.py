@@ -16,16 +16,23 @@ def grid_points(box: Floats, points: int) -> Floats:
 
 
 def linear_sps(X: Floats, y: Floats, signs: Ints, q: int, box: Floats, points: int) -> Bools:
-    """Two parameters. Reduce the data to quadrics, then take one product per block of points."""
+    return linear_sps_at(X, y, signs, q, grid_points(box, points))
+
+
+def linear_sps_at(X: Floats, y: Floats, signs: Ints, q: int, points: Floats) -> Bools:
+    """Reduce the data to quadrics, then take one product per block of points."""
+    d = X.shape[1]
     terms = np.linalg.qr(X)[0][:, :, None] * np.c_[y, -X][:, None, :]
-    sums = (signs @ terms.reshape(len(y), -1)).reshape(len(signs), 2, 3)
+    sums = (signs @ terms.reshape(len(y), -1)).reshape(len(signs), d, d + 1)
     forms = sums.transpose(0, 2, 1) @ sums
-    j, k = np.triu_indices(3)
+    j, k = np.triu_indices(d + 1)
     coefficients = (forms[1:] - forms[0])[:, j, k] * np.where(j == k, 1.0, 2.0)
-    a, b = grid_points(box, points).T
-    monomials = np.stack([np.ones_like(a), a, b, a * a, a * b, b * b])
-    counts = np.empty(len(a), np.uint8)
-    for start in range(0, len(a), 1000):  # blocks that stay in the cache
+    monomials = np.empty((len(j), len(points)))
+    monomials[0], monomials[1 : d + 1] = 1.0, points.T
+    for row in range(d + 1, len(j)):
+        np.multiply(monomials[j[row]], monomials[k[row]], out=monomials[row])
+    counts = np.empty(len(points), np.uint8)
+    for start in range(0, len(points), 1000):  # blocks that stay in the cache
         positive = coefficients @ monomials[:, start : start + 1000] > 0.0
         positive.view(np.uint8).sum(axis=0, dtype=np.uint8, out=counts[start : start + 1000])
     return counts >= q

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from benchmarks.timing import Row, within
 from examples.asymmetric_tables import report
 
+COLUMNS = "work", "ours", "target", "met"
 TRIALS, LIMIT = 100_000, 600.0
 
 

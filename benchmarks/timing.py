@@ -1,48 +1,103 @@
 """How work is timed and reported."""
 
+import contextlib
+import signal
 import statistics
-import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import setregions as sr
+from numba.core.compiler_lock import global_compiler_lock
 
-MINUTE = 60.0
+from setregions.arithmetic.compiled import working_clock
+
+LONG = 3.0  # seconds; a run that takes longer is not repeated
+GIGABYTE = 1000.0  # megabytes
+HEADINGS = {
+    "work": "Work",
+    "ours": "setregions",
+    "memory": "Peak memory",
+    "peer": "Peer",
+    "result": "Result",
+    "target": "Target",
+    "met": "Met",
+}
 
 
-def seconds(work: Callable[[], Any], patience: float = 1.0) -> float:
+def once(work: Callable[[], Any]) -> float:
+    """The time of one run, on a clock that stands still while this process compiles."""
+    start = working_clock()
+    work()
+    return working_clock() - start
+
+
+def seconds(work: Callable[[], Any], patience: float = 0.5) -> float:
     """The median of warm runs, repeated for `patience` seconds. One long run stands for itself."""
-    times: list[float] = []
-    while sum(times[1:]) < patience and sum(times[:1]) < 20.0:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:] or times)
-
-
-def paving_seconds(build: Callable[[], sr.Region], gap: float, **options: Any) -> float:
-    """From arrays to a paving that reaches the gap, on one core."""
-
-    def work() -> None:
-        paving = build().pave(gap, workers=1, **options)
-        if paving.gap > gap:
-            raise RuntimeError(f"stopped at gap {paving.gap} ({paving.status})")
-
-    return seconds(work)
+    runs: list[float] = []
+    while sum(runs[1:]) < patience and sum(runs[:1]) < LONG:
+        runs.append(once(work))
+    return statistics.median(runs[1:] or runs)
 
 
 def peak_megabytes(work: Callable[[], Any]) -> float:
-    """The most memory that the work allocates at once. Kernels allocate none of their own."""
+    """The most that Python and NumPy allocate at once. Kernels allocate none of their own."""
     tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float | None = None
+    resident: bool = False
+    """Whether the memory is that of a whole process, with its libraries and data."""
+
+    @property
+    def memory(self) -> str:
+        if self.megabytes is None:
+            return ""
+        size = f"{self.megabytes:,.0f}" if self.megabytes >= 10 else f"{self.megabytes:.2g}"
+        return f"{size} MB{' RSS' if self.resident else ''}"
+
+
+def cost(work: Callable[[], Any], patience: float = 0.5) -> Cost:
+    """The time, and the memory of a further run, since tracing it slows the work."""
+    return Cost(seconds(work, patience), peak_megabytes(work))
+
+
+class Overdue(BaseException):
+    """The work was abandoned. Like Ctrl-C, this passes through `except Exception`."""
+
+
+@contextlib.contextmanager
+def abandoned_after(limit: float) -> Iterator[None]:
+    """Raise `Overdue` in work that runs for more than `limit` seconds, compilation aside."""
+    deadline = working_clock() + limit
+
+    def look(*_: Any) -> None:
+        if not global_compiler_lock.is_locked() and working_clock() > deadline:
+            raise Overdue
+
+    before = signal.signal(signal.SIGALRM, look)
+    signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0.0)
+        signal.signal(signal.SIGALRM, before)
 
 
 def duration(time_taken: float) -> str:
-    return f"{time_taken:.3g} s" if time_taken >= 1.0 else f"{1e3 * time_taken:.3g} ms"
+    if time_taken >= 0.9995:
+        return f"{time_taken:.3g} s" if time_taken < 999.5 else f"{time_taken:,.0f} s"
+    return f"{1e3 * time_taken:.3g} ms"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:,.0f}×" if ratio >= 20 else f"{ratio:.{1 if ratio >= 2 else 2}f}×"
 
 
 class Row(NamedTuple):
@@ -52,38 +107,33 @@ class Row(NamedTuple):
     result: str = ""
     target: str = ""
     met: bool | None = None
+    memory: str = ""
 
-    def __str__(self) -> str:
-        verdict = {True: "yes", False: "NO", None: ""}[self.met]
-        return "| " + " | ".join([*self[:5], verdict]) + " |"
+    def cells(self) -> dict[str, str]:
+        return self._asdict() | {"met": {True: "yes", False: "NO", None: ""}[self.met]}
 
 
-def against(work: str, ours: float, name: str, peer: float, factor: float | None = None) -> Row:
+def against(
+    work: str, ours: float | Cost, name: str, peer: float, factor: float | None = None
+) -> Row:
     """A row whose target, if it has one, is to be `factor` times faster than a peer."""
-    ratio = peer / ours
-    result = f"{ratio:,.0f}×" if ratio >= 20 else f"{ratio:.1f}×"
-    peer_text = f"{name}, {duration(peer)}"
-    if factor is None:
-        return Row(work, duration(ours), peer_text, result)
-    return Row(work, duration(ours), peer_text, result, f"{factor:,g}×", ratio >= factor)
+    ratio = peer / _as_cost(ours).seconds
+    row = within(work, ours)._replace(peer=f"{name}, {duration(peer)}", result=times(ratio))
+    return row if factor is None else row._replace(target=f"{factor:,g}×", met=ratio >= factor)
 
 
-def within(work: str, ours: float, limit: float | None = None) -> Row:
-    """A row whose target, if it has one, is a time."""
-    if limit is None:
-        return Row(work, duration(ours))
-    return Row(work, duration(ours), target=duration(limit), met=ours <= limit)
+def within(
+    work: str, ours: float | Cost, limit: float | None = None, megabytes: float | None = None
+) -> Row:
+    """A row whose targets, if it has any, are a time and an amount of memory."""
+    spent, targets = _as_cost(ours), {}
+    if limit is not None:
+        targets[duration(limit)] = spent.seconds <= limit
+    if megabytes is not None:
+        targets[f"{megabytes:,g} MB"] = spent.megabytes is not None and spent.megabytes <= megabytes
+    met = all(targets.values()) if targets else None
+    return Row(work, duration(spent.seconds), "", "", ", ".join(targets), met, spent.memory)
 
 
-def in_a_minute(name: str, build: Callable[[], sr.Region], gap: float) -> Row:
-    """The result is the extent, since a gap within a window says less than one over all space."""
-    extents = []
-
-    def work() -> None:
-        paving = build().pave(gap, workers=1, time_limit=5 * MINUTE)
-        extents.append(f"extent {paving.extent}" if paving.gap <= gap else "")
-
-    row = within(f"{name}, gap {gap:g}", seconds(work), MINUTE)
-    if not all(extents):
-        return row._replace(result="gap not reached", met=False)
-    return row._replace(result=extents[-1])
+def _as_cost(ours: float | Cost) -> Cost:
+    return ours if isinstance(ours, Cost) else Cost(ours)
