@@ -148,7 +148,7 @@ def _tuned_inversion(problem: Problem, gap: float, patience: float) -> list[Run]
 def _tune(
     pavers: list[Callable[[float], Any]], eps: float, gaps: list[float], patience: float = np.inf
 ) -> list[Run]:
-    """Narrow the fastest paver's width to each gap. The steps are wide, so the last run dominates."""
+    """Narrow the fastest paver's width to each gap. Wide steps keep the earlier runs cheap."""
     first, paver = min(((_run(paver, eps), paver) for paver in pavers), key=lambda pair: pair[0])
     runs, order = [first], 1.0  # the gap falls like eps**order
     for gap in gaps:

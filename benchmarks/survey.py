@@ -83,7 +83,7 @@ PAVINGS: dict[str, tuple[Build, float]] = {
     "SPS, Box–Jenkins, d = 4": (case(sr.SPS, unseen.box_jenkins, 4), GAPS[4]),
     "SPS, sigmoid, d = 3": (case(sr.SPS, curve, 3), GAPS[3]),
     "LADSPS, saturation curve": (case(sr.LADSPS, curve), GAPS[2]),
-    "RankRegion, FIR": (case(unseen.soft_rank, fir), GAPS[2]),
+    "RankRegion, regression": (case(unseen.soft_rank, regression), GAPS[2]),
 }
 
 
