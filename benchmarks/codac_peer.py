@@ -157,7 +157,8 @@ def _tune(
             step = left ** (1.0 / math.ceil(math.log(left, STEP)))
             eps /= step
             runs.append(_run(paver, eps))
-            order = np.clip(math.log(runs[-2].gap / runs[-1].gap, step), 1.0, 2.0)
+            seen = math.log(runs[-2].gap / runs[-1].gap, step)
+            order = (1.0 + np.clip(seen, 1.0, 2.0)) / 2.0  # it tends to 1 as the boxes shrink
         if runs[-1].seconds < min(LONG, patience):
             runs[-1] = min(runs[-1], _run(paver, eps))
     return runs
