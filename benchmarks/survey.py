@@ -1,13 +1,14 @@
 """Every method, answer and command, on systems that no target was set on.
 
 Unless a row says otherwise: d = 2, n = 300, m = 100 and 95%. A paving is timed from the arrays and
-stops after 4 s. An answer is timed on a result that is already built, and is abandoned after 8 s.
+stops after 3 s. An answer is timed on a result that is already built, and is abandoned after 6 s.
 """
 
 import copy
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -27,7 +28,6 @@ from benchmarks.timing import (
     Row,
     abandoned_after,
     duration,
-    once,
     peak_megabytes,
     seconds,
     within,
@@ -35,7 +35,7 @@ from benchmarks.timing import (
 from benchmarks.unseen import SEED, arx, case, curve, fir, regression
 
 COLUMNS = "work", "ours", "memory", "result"
-LIMIT, MILLION = 4.0, 1_000_000
+LIMIT, MILLION = 3.0, 1_000_000
 GAPS = {1: 1e-6, 2: 1e-3, 3: 0.05, 4: 0.5, 5: 0.9}
 
 
@@ -217,7 +217,7 @@ def _commands(folder: Path) -> Iterator[Row]:
             "compare": ["compare", *model, "--grid", grid],
         }
         for name, arguments in commands.items():
-            costs.setdefault(name, []).append(_command(arguments))
+            costs.setdefault(name, []).append(_command(arguments, large=n == MILLION))
     for name, pair in costs.items():
         taken = "; ".join(duration(x.seconds) for x in pair)
         work = f"`setregions {name}`: FIR, 300 rows; 1,000,000 rows"
@@ -228,9 +228,11 @@ def _write(path: str, header: str, *columns: Any) -> None:
     np.savetxt(path, np.column_stack(columns), "%.8g", ",", header=header, comments="")
 
 
-def _command(arguments: list[str]) -> Cost:
-    """The run that measures the memory also compiles, so that one timed run is enough."""
+def _command(arguments: list[str], large: bool) -> Cost:
+    """The run that measures the memory also compiles. For a large file it is the timed run too."""
+    start = time.perf_counter()
     memory = with_peak(command_line, arguments)[1]
-    command = [sys.executable, "-m", "setregions", *arguments]
-    taken = once(partial(subprocess.run, command, check=True, capture_output=True))
-    return Cost(taken, memory, resident=True)
+    if not large:
+        start, command = time.perf_counter(), [sys.executable, "-m", "setregions", *arguments]
+        subprocess.run(command, check=True, capture_output=True)
+    return Cost(time.perf_counter() - start, memory, resident=True)
