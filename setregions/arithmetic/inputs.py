@@ -41,14 +41,14 @@ def as_columns(values: ArrayLike, name: str, labels: list[str] | None = None) ->
         raise ValueError(
             f"{name} must have one row for each sample, but its shape is {array.shape}"
         )
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         row, column = np.argwhere(~np.isfinite(array))[0]
         labels = labels or labels_of(values)
         place = repr(labels[column]) if labels and column < len(labels) else column + 1
         where = f", column {place}" if labels or array.shape[1] > 1 else ""
         found = "NaN (a missing value)" if np.isnan(array[row, column]) else "an infinite value"
         raise ValueError(f"{name} has {found} in row {row + 1}{where}; all data must be finite")
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 
@@ -74,7 +74,7 @@ def as_points(theta: ArrayLike, d: int) -> tuple[Floats, bool]:
         raise ValueError(
             f"theta must hold {d} parameter(s), or be a k × {d} array; its shape is {array.shape}"
         )
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:
         raise ValueError("theta must be finite, but it holds NaN or an infinite value")
     return array, single
 
@@ -93,7 +93,7 @@ def as_pair(axes: Any, names: list[str]) -> list[int]:
 
 def as_whole(value: Any, name: str, least: int) -> int:
     """Check an order, a delay or a count."""
-    if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}")
     return int(value)
 

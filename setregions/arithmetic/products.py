@@ -39,9 +39,10 @@ def fused_multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @kernel
-def _compensated(
+def compensated(
     left: Floats, right: Floats, unit: float, value: Floats, error: Floats, lengths: Floats
 ) -> None:
+    """The work of `accurate_entries`. `lengths` gets those of the first columns of `error`."""
     terms = left.shape[1]
     for t in range(left.shape[0]):
         for j in range(right.shape[1]):
@@ -72,7 +73,7 @@ def accurate_entries(left: Floats, right: Floats, unit: float = 1.0) -> tuple[Co
     """
     shape = len(left), right.shape[1]
     value, error, lengths = np.empty(shape), np.empty(shape), np.empty(shape[1])
-    _compensated(writable(left), writable(right), unit, value, error, lengths)
+    compensated(writable(left), writable(right), unit, value, error, lengths)
     return Columns(value, lengths), error
 
 

@@ -10,9 +10,16 @@ from scipy.linalg.lapack import dgeqrf
 
 from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.cholesky import dot
 from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.frame import Frame
-from setregions.arithmetic.products import Columns, accurate_product, signed_products, writable
+from setregions.arithmetic.products import (
+    Columns,
+    accurate_product,
+    compensated,
+    signed_products,
+    writable,
+)
 from setregions.arithmetic.rounding import (
     EPS,
     SAFETY,
@@ -145,14 +152,11 @@ def residual_map(data: Floats, frame: Frame, unit: float) -> Columns:
 def least_squares(data: Floats, basis: Basis) -> Fit:
     """Fit by iterative refinement. This only proposes a frame: no proof rests on it."""
     n, d = basis.columns.value.shape
-    point = np.zeros((d + 1, 1))
-    point[0] = 1.0
-    solver, residuals = basis.whitener @ basis.inverse_gram, data[:, :1]
-    for _ in range(2 if basis.error < 2.0**-36 else 6):
-        point[1:] += solver @ (basis.columns.value.T @ residuals)
-        residuals = accurate_product(data, point).value
-    noise = dnrm2(residuals[:, 0]) / math.sqrt(max(n - d, 1))
-    rounding = gamma(d + 1) * dnrm2(np.abs(data) @ np.abs(point[:, 0])) / math.sqrt(n)
+    point, work = np.zeros((d + 1, 1)), (np.empty((2, d)), *np.empty((2, n, 1)))
+    given = writable(data), basis.columns.value, basis.inverse_gram, basis.whitener
+    _refine(*given, 2 if basis.error < 2.0**-36 else 6, point, *work)
+    noise = dnrm2(work[1]) / math.sqrt(max(n - d, 1))
+    rounding = gamma(d + 1) * dnrm2(work[2]) / math.sqrt(n)
     scale = 0.75 * max(noise, 2.0**10 * math.sqrt(n) * rounding) or 1.0
     frame, unit = Frame(point[1:, 0], basis.whitener * scale), power_of_two_above(scale)
     largest = math.hypot(*frame.origin.tolist(), *frame.matrix.ravel().tolist())
@@ -161,6 +165,39 @@ def least_squares(data: Floats, basis: Basis) -> Fit:
             "the parameters are too small or too large for double precision; change units"
         )
     return Fit(frame, unit, noise <= 4.0 * rounding)
+
+
+@kernel
+def _refine(
+    data: Floats,
+    columns: Floats,
+    inverse_gram: Floats,
+    whitener: Floats,
+    steps: int,
+    point: Floats,
+    sums: Floats,
+    residuals: Floats,
+    sizes: Floats,
+) -> None:
+    """Find the point (1, θ), its residuals, and the summed sizes of each residual's terms."""
+    (n, d), point[0, 0] = columns.shape, 1.0
+    for t in range(n):
+        residuals[t, 0] = data[t, 0]
+    for _ in range(steps):
+        for j in range(d):
+            sums[0, j] = 0.0
+        for t in range(n):
+            for j in range(d):
+                sums[0, j] += columns[t, j] * residuals[t, 0]
+        for j in range(d):
+            sums[1, j] = dot(inverse_gram[j], sums[0], d)
+        for j in range(d):
+            point[1 + j, 0] += dot(whitener[j], sums[1], d)
+        compensated(data, point, 1.0, residuals, sizes, sums[0, :0])
+    for t in range(n):
+        sizes[t, 0] = 0.0
+        for j in range(d + 1):
+            sizes[t, 0] += abs(data[t, j] * point[j, 0])
 
 
 def instrumental(data: Floats, fit: Fit, instruments: Basis) -> Fit:

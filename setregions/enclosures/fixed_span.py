@@ -79,9 +79,10 @@ class QuadricDifferences:
 
     def signs_at(self, points: Floats) -> Ints:
         if len(points) == 1 and "_own" not in vars(self):  # cheaper than making the quadrics
-            values = self._differences(self._residuals(homogeneous(points)))
-            value = values.forms[None, :, 0, 0]
-            return (value > values.noise).view(np.int8) - (value < -values.noise).view(np.int8)
+            squares, noise = self._squares(self._residuals(homogeneous(points)))
+            signs = np.empty((1, len(noise) - 1), np.int8)
+            _compare(squares, noise, signs)
+            return signs
         return self._own.signs_at(self.fit.frame, points)
 
     def exact_signs_at(self, point: Floats, chosen: Ints) -> list[int]:
@@ -91,6 +92,14 @@ class QuadricDifferences:
 
     def __getstate__(self) -> dict[str, object]:
         return {name: x for name, x in vars(self).items() if name != "_rational"}  # FLINT's own
+
+
+@kernel
+def _compare(squares: Floats, noise: Floats, signs: Ints) -> None:
+    """The signs of `_differences`, for forms of one entry."""
+    for i in range(1, len(noise)):
+        value, doubt = squares[i, 0, 0] - squares[0, 0, 0], (noise[i] + noise[0] + TINY) * SAFETY
+        signs[0, i - 1] = (value > doubt) - (value < -doubt)
 
 
 class FixedSpan(QuadricDifferences):
@@ -138,20 +147,30 @@ class PerturbedSpans(QuadricDifferences):
 def projected(signs: Ints, basis: Basis, residuals: Columns) -> tuple[Floats, Floats]:
     """The form of each squared projection, and its noise."""
     sums, errors = signed_products(signs, basis.columns, residuals)
-    squares = sums.transpose(0, 2, 1) @ (basis.inverse_gram @ sums)
-    noise = np.empty(len(signs))
-    _projection_noise(sums, errors, basis.error, noise)
+    count, _, k = sums.shape
+    squares, noise = np.zeros((count, k, k)), np.empty(count)
+    _squares(sums, errors, basis.inverse_gram, basis.error, squares, noise)
     return squares, noise
 
 
 @kernel
-def _projection_noise(sums: Floats, errors: Floats, basis_error: float, noise: Floats) -> None:
+def _squares(
+    sums: Floats, errors: Floats, inverse: Floats, basis_error: float, out: Floats, noise: Floats
+) -> None:
+    """Add sumsᵀ·inverse·sums to each matrix of `out`."""
     # Per unit of ‖x‖₁, the vector sums·x is at most `size` long and off by at most `off`.
     # `whiten` proved the norms of (AᵀA)⁻¹ and |inverse_gram| to be under 1.1.
     off, relative = _longest(errors), basis_error + 1.2 * (2 * len(errors) + 2) * EPS
     for i in range(len(sums)):
         size = _longest(sums[i])
         noise[i] = 1.1 * off * (2.0 * size + off) + relative * size * size
+        for j in range(len(inverse)):
+            for a in range(out.shape[1]):
+                weighted = 0.0
+                for k in range(len(inverse)):
+                    weighted += inverse[j, k] * sums[i, k, a]
+                for b in range(out.shape[2]):
+                    out[i, a, b] += weighted * sums[i, j, b]
 
 
 @kernel

@@ -8,7 +8,15 @@ import numpy as np
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.frame import Frame
-from setregions.arithmetic.lanes import WIDTH, as_lanes, lane_space, load, store_bytes, where
+from setregions.arithmetic.lanes import (
+    WIDTH,
+    add_product,
+    as_lanes,
+    lane_space,
+    load,
+    store_bytes,
+    where,
+)
 from setregions.arithmetic.rounding import EPS, SAFETY, column_norms_up, gamma
 from setregions.engine.comparisons import quadratic_rows
 
@@ -32,17 +40,20 @@ class Quadrics:
         # The computed z is off by shift·‖x‖₁ in all, as its rounding is affine in |z|. That moves
         # xᵀHx by at most 2·max|H|·shift·(1 + shift)·‖x‖₁².
         shift = float(frame.rounding(np.ones(width - 1)).sum())
-        noise = float(self.noise.max()) + gamma(2 * width + 2) * self._largest
+        noise = float(self.noise.max()) + gamma(width * width + 2) * self._largest
         doubt = (noise * (1.0 + shift) + 2.0 * self._largest * shift) * (1.0 + shift) * SAFETY
         signs = np.empty((len(self.forms), -(-len(points) // WIDTH) * WIDTH), np.int8)
-        given = frame.to_frame(points), np.arange(len(points)), self._triangles
-        _signs(*given, doubt, 2.0**1000 / self._largest, lane_space((width,)), signs)
+        given = frame.to_frame(points), np.arange(len(points)), self._coefficients
+        _signs(
+            *given, doubt, 2.0**1000 / self._largest, lane_space((width * (width + 1) // 2,)), signs
+        )
         return signs.T[: len(points)]
 
     @functools.cached_property
-    def _triangles(self) -> Floats:
-        """The same forms, with zeros above the diagonal."""
-        return np.tril(self.forms) + np.tril(self.forms.transpose(0, 2, 1), -1)
+    def _coefficients(self) -> Floats:
+        """Those of the x_j·x_k with j ≤ k, in rising order of j."""
+        j, k = np.triu_indices(self.forms.shape[1])
+        return np.ascontiguousarray(self.forms[:, j, k] + self.forms[:, k, j] * (j != k))
 
     @functools.cached_property
     def _largest(self) -> float:
@@ -69,27 +80,27 @@ class Quadrics:
 def _signs(
     z: Floats,
     numbers: Ints,
-    triangles: Floats,
+    coefficients: Floats,
     doubt: float,
     most: float,
     space: tuple[Floats],
     signs: Ints,
 ) -> None:
     """Each value errs by doubt·‖x‖₁², unless ‖x‖₁² exceeds `most` and it may have overflowed."""
-    (x,) = as_lanes(space)
-    x[0] = 1.0
+    (x,), width = as_lanes(space), 1 + z.shape[1]
     for first in range(0, len(z), WIDTH):
-        load(z, numbers, first, x[1:])
-        size = 0.0
-        for j in range(len(x)):
+        load(z, numbers, first, x[1:width])
+        size, term = 1.0, width
+        for j in range(1, width):
             size += abs(x[j])
+            for k in range(j, width):
+                x[term] = x[j] * x[k]
+                term += 1
         error = where(size * size < most, doubt * (size * size), math.inf)
-        for i in range(len(triangles)):
-            value = triangles[i, 0, 0]
-            for j in range(1, len(x)):
-                line = triangles[i, j, 0]
-                for k in range(1, j + 1):
-                    line += triangles[i, j, k] * x[k]
-                value += line * x[j]
+        for i in range(len(coefficients)):
+            row = coefficients[i]
+            value = row[0]
+            for c in range(np.uint64(1), np.uint64(len(row))):
+                value = add_product(value, row[c], x[c])
             sign = where(value > error, 1.0, where(value < -error, -1.0, 0.0))
             store_bytes(sign, signs, i * signs.shape[1] + first)

@@ -21,7 +21,7 @@ _SEED_BITS = 48  # short enough to type, and exact in JSON
 
 
 def as_probability(confidence: Any) -> float:
-    if not (isinstance(confidence, Real) and 0.0 < float(confidence) < 1.0):
+    if not (isinstance(confidence, (float, Real)) and 0.0 < float(confidence) < 1.0):
         raise ValueError(
             f"confidence must lie between 0 and 1, such as 0.95 for 95%; got {confidence!r}"
         )
@@ -126,7 +126,7 @@ def _checked_size(m: int, n: int) -> int:
 def as_seed(rng: Seed) -> int:
     if rng is None:
         return secrets.randbits(_SEED_BITS)
-    if isinstance(rng, Integral):
+    if isinstance(rng, (int, Integral)):
         return as_whole(rng, "the seed", 0)
     try:
         return int(np.random.default_rng(rng).integers(2**_SEED_BITS))

@@ -7,7 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
+from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.lanes import WIDTH
+from setregions.arithmetic.products import writable
 from setregions.enclosures.differences import Differences
 from setregions.enclosures.fixed_span import QuadricDifferences
 from setregions.enclosures.local import LocalDifferences
@@ -85,18 +88,17 @@ class RankTest:
 
     def rank(self, points: Floats) -> Ints:
         """The exact rank at each point."""
-        ranks = np.empty(len(points), np.int64)
-        step, counter = max(8 * _VALUES_AT_ONCE // self._m, 1), np.min_scalar_type(self._m)
+        ranks = np.empty(len(points), np.int32)
+        step = max(4 * _VALUES_AT_ONCE // self._m // WIDTH, 1) * WIDTH
         for start in range(0, len(points), step):
-            batch = points[start : start + step]
-            signs = self.differences.signs_at(batch)
-            if np.count_nonzero(signs) < signs.size:
-                in_doubt = (signs == 0) & self._varying
+            batch, own = points[start : start + step], ranks[start : start + step]
+            signs = writable(self.differences.signs_at(batch).T)
+            if _count(signs, self._ties_below, own):
+                in_doubt = (signs.T == 0) & self._varying
                 for k in np.flatnonzero(in_doubt.any(axis=1)):
                     chosen = np.flatnonzero(in_doubt[k])
-                    signs[k, chosen] = self.differences.exact_signs_at(batch[k], chosen)
-            below = (signs < self._ties_below.view(np.int8)).view(np.uint8)
-            ranks[start : start + step] = 1 + below.sum(axis=1, dtype=counter)
+                    signs[chosen, k] = self.differences.exact_signs_at(batch[k], chosen)
+                _count(signs, self._ties_below, own)
         return ranks
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
@@ -123,3 +125,17 @@ class RankTest:
             return None
         rows, ties_above = np.flatnonzero(self._varying), ~self._ties_below[self._varying]
         return Convex(self.differences, frame, rows.tolist(), ties_above.tolist(), self._needs()[0])
+
+
+@kernel
+def _count(signs: Ints, ties_below: Bools, ranks: Ints) -> bool:
+    """Find the rank for each column of signs; is any sign 0?"""
+    zeros = False
+    for k in range(len(ranks)):
+        ranks[k] = 1
+    for i in range(len(signs)):
+        row, tie = signs[i], np.int8(ties_below[i])
+        for k in range(len(ranks)):
+            ranks[k] += row[k] < tie
+            zeros |= row[k] == 0
+    return zeros

@@ -85,7 +85,7 @@ class Region(Displayed):
         For LSCR and intersections there is one rank for each test, along a last axis.
         """
         points, single = as_points(theta, len(self.names))
-        ranks = np.stack([test.rank(points) for test in self._tests], axis=1)
+        ranks = np.stack([test.rank(points) for test in self._tests], axis=1, dtype=int)
         if self._rank_per_test:
             return ranks[0] if single else ranks
         return int(ranks[0, 0]) if single else ranks[:, 0]
@@ -94,7 +94,7 @@ class Region(Displayed):
     def contains(self, theta: ArrayLike) -> Any:
         """Whether θ is a member, exactly: a bool for one θ, an array for k × d."""
         points, single = as_points(theta, len(self.names))
-        verdicts = screen(self, points, sum(test.point_cost for test in self._tests))
+        verdicts = None if single else screen(self, points, sum(x.point_cost for x in self._tests))
         if verdicts is None:
             members = self._passing(points, lambda test, left: test.passes(left))
         else:

@@ -80,9 +80,15 @@ class SPS(Method):
             differences, fit = LocalDifferences(formula, drawn.signs), model.fit
         test = RankTest(differences, drawn.tie_order, ranks_kept(level, len(drawn.signs)))
         super().__init__(model, level, drawn, fit, [test], block=run, ridge=ridge, perturb=perturb)
-        self.guarantee = self._exact_if(_assumption(model, run, flipped is not None))
-        if not (model.noise_order or flipped or run > 1):
-            self.guarantee += " " + asymmetry.sentence(model.n, self.q / self.m)
+
+    @functools.cached_property
+    def guarantee(self) -> str:  # type: ignore[override]
+        model, run = self.model, self.options["block"]
+        flips_input = self.options["perturb"] == "input"
+        text = self._exact_if(_assumption(model, run, flips_input))
+        if model.noise_order or flips_input or run > 1:
+            return text
+        return f"{text} {asymmetry.sentence(model.n, self.q / self.m)}"
 
 
 def _linear(
