@@ -5,26 +5,18 @@ whether a quadric belongs to the subset; each one forced in lowers the bound.
 """
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.rounding import SAFETY, gamma
-from setregions.enclosures.multipliers import (
-    EXCLUDED,
-    FORCED,
-    FREE,
-    enclose,
-    follow_ray,
-    maximise,
-    single_supports,
-    support,
-)
+from setregions.enclosures import subset_search as search
+from setregions.enclosures.multipliers import EXCLUDED, FREE, single_supports
 
 _MOST_NODES = 200_000
-# With this damping, a problem with no maximum has its solution beyond FAR.
-_DAMPING, _FAR = 2.0**-20, 2.0**12
+Problem = tuple[Floats, Floats, Floats, float]
+"""The forms, their noise, a direction, and its error."""
 
 
 class Flats(Protocol):
@@ -52,12 +44,8 @@ class Subsets:
         count, width, _ = forms.shape
         # ‖x‖₁² ≤ width·‖x‖². The second term covers the rounding of any weighted sum of forms.
         self.noise = width * (noise + gamma(count + 4) * np.abs(forms).max(axis=(1, 2))) * SAFETY
-        self._need, self._optional, d = need, count - required, width - 1
-        most = min(count, max(need, 0) + required) + 1
-        self._lower, self._vectors = np.empty((d, d)), np.empty((2, d))
-        lists = np.empty((most, d)), np.empty((most, most)), np.empty((3, most))
-        self._space = self._lower, *lists, np.empty(most, np.int64)
-        self._ranked = np.empty((1, most + 1))
+        self._need, self._optional = need, count - required
+        self._most = min(count, max(need, 0) + required) + 1
 
     def reaches(
         self,
@@ -75,119 +63,85 @@ class Subsets:
         scales = np.ldexp(1.0, np.frexp(lengths)[1])
         directions, errors = directions / scales[:, None], errors / scales
         singles = np.empty((len(directions), self._optional))
-        space = np.empty(1, np.int64), np.empty(1), self._lower, self._vectors
-        single_supports(self.forms, self.noise, directions, errors, space, singles)
-        found = (
-            self._search(k, c, errors[k], singles[k], tolerance, floor, flats)
-            for k, c in enumerate(directions)
-        )
-        return [Reach(x.bound * scale, x.point) for x, scale in zip(found, scales, strict=True)]
+        d, most = directions.shape[1], self._most
+        lower, vectors = np.empty((d, d)), np.empty((3, d))
+        one = np.empty(1, np.int64), np.empty(1), lower, vectors
+        single_supports(self.forms, self.noise, directions, errors, one, singles)
+        lists = np.empty((most, d)), np.empty((most, most)), np.empty((3, most))
+        space = (lower, *lists, np.empty(most, np.int64)), vectors, np.empty((1, most + 1))
+        stack, found = search.Stack.empty(most, d, len(self.forms)), []
+        for k, (c, scale) in enumerate(zip(directions, scales, strict=True)):
+            problem = self.forms, self.noise, np.ascontiguousarray(c), float(errors[k])
+            bound, point = self._search(
+                k, problem, singles[k], tolerance, floor, flats, stack, space
+            )
+            found.append(Reach(bound * scale, point))
+        return found
 
     def _search(
         self,
         k: int,
-        c: Floats,
-        error: float,
+        problem: Problem,
         singles: Floats,
         tolerance: float,
         floor: float,
         flats: Flats | None,
+        stack: search.Stack,
+        space: tuple[Any, ...],
     ) -> Reach:
-        need, point, far = self._need, np.zeros(len(c)), 4.0 * _FAR * c
+        need, point, far = self._need, np.zeros(len(problem[2])), 4.0 * search.FAR * problem[2]
         if need <= 0 or need > len(singles):
             return Reach(math.inf if need <= 0 else -math.inf, point)
         for row in np.flatnonzero(singles == math.inf) if flats is not None else ():
-            singles[row] = self._solve(np.array([row]), np.zeros(1), far, c, error, 0.0, flats, k)[
-                1
-            ]
+            rows, weights = np.array([row]), np.zeros(1)
+            singles[row], may_be_flat = search.solve(problem, rows, weights, far.copy(), 0.0, space)
+            if flats is not None and may_be_flat:
+                singles[row] = self._bound_across(flats, k, problem, rows, weights, space)
         ceiling = float(np.partition(singles, -need)[-need])
-        best, closed, goal = 0.0, 0.0, floor
-        # Each entry: the forced quadrics, their multipliers, the solution, its bound, all states.
-        states: Ints = np.full(len(self.forms), FREE, np.int8)
-        stack: list[tuple[Ints, Floats, Floats, float, Ints]] = [
-            (np.empty(0, np.int64), np.empty(0), far, ceiling, states)
-        ]
-        for _ in range(_MOST_NODES):
-            if not stack:
-                break
-            rows, weights, z, bound, states = stack.pop()
-            forced, rivals = int(np.count_nonzero(rows < len(singles))), singles > goal
-            usable = rivals & (states[: len(singles)] != EXCLUDED)
-            if bound <= goal or np.count_nonzero(usable) < need:
-                continue
-            length, choice = follow_ray(
-                self.forms, singles, goal, states, need, z, (self._vectors[0], self._ranked)
+        stack.sizes[0], stack.solutions[0], stack.bounds[0], stack.states[0] = 0, far, ceiling, FREE
+        progress, reason = np.array([0.0, 0.0, floor, 1.0, 0.0]), search.PAUSED
+        while reason != search.DONE and progress[search.NODES] < _MOST_NODES:
+            given = (
+                problem,
+                singles,
+                need,
+                float(tolerance),
+                flats is not None,
+                reason == search.MAY_ESCAPE,
             )
-            gain = min(length, 1e9) * float(c @ z)
-            if gain > best:
-                best, point, goal = gain, min(length, 1e9) * z, max(goal, gain * (1.0 + tolerance))
-            if bound > goal and best > _FAR and flats is not None:
-                holding = np.flatnonzero(usable & self._holds(z)[: len(singles)])
-                if len(singles) == len(states) and flats.escapes(holding.tolist(), k):
-                    return Reach(math.inf, np.zeros(len(c)))
-            if bound <= goal:
-                continue
-            if choice < 0 or (forced == need and choice < len(singles)):
-                closed = max(closed, bound)
-                continue
-            if choice < len(singles):
-                stack.append((rows, weights, z, bound, _with(states, choice, EXCLUDED)))
-            rows, weights = np.append(rows, choice), np.append(weights, 0.0)
-            z, own = self._solve(rows, weights, z, c, error, goal, flats, k)
-            stack.append((rows, weights, z, min(bound, own), _with(states, choice, FORCED)))
-        left = max((entry[3] for entry in stack), default=0.0)
-        return Reach(min(max(goal, closed, left), ceiling), point)
+            reason = search.advance(*given, stack[:], progress, point, space)
+            top = int(progress[search.HEIGHT]) - 1
+            if flats is not None and reason == search.MAY_BE_FLAT:
+                own = top, slice(stack.sizes[top])
+                across = self._bound_across(
+                    flats, k, problem, stack.rows[own], stack.weights[own], space
+                )
+                stack.bounds[top] = min(stack.bounds[top], across)
+            if (
+                flats is not None
+                and reason == search.MAY_ESCAPE
+                and len(singles) == len(self.forms)
+            ):
+                usable = (singles > progress[search.GOAL]) & (stack.states[top] != EXCLUDED)
+                holding = np.flatnonzero(usable & self._holds(stack.solutions[top]))
+                if flats.escapes(holding.tolist(), k):
+                    return Reach(math.inf, np.zeros(len(point)))
+        left = stack.bounds[: int(progress[search.HEIGHT])].max(initial=0.0)
+        return Reach(min(max(progress[search.GOAL], progress[search.CLOSED], left), ceiling), point)
 
     def _holds(self, z: Floats) -> Ints:
         x = np.append(1.0, z)
         return self.forms @ x @ x > -1e-9 * (x @ x)
 
-    def _solve(
-        self,
-        rows: Ints,
-        weights: Floats,
-        start: Floats,
-        c: Floats,
-        error: float,
-        goal: float,
-        flats: Flats | None,
-        k: int,
-    ) -> tuple[Floats, float]:
-        """Update the multipliers; return the solution, and a rigorous bound."""
-        z, enough = np.empty(len(c)), goal * (1.0 - 1e-9)
-        was_far = start @ start > _FAR**2
-        if was_far:
-            np.maximum(weights, 0.1, out=weights)
-            if (
-                maximise(self.forms, rows, weights, c, _DAMPING, -math.inf, z, self._space)
-                == math.inf
-            ):
-                return start, math.inf
-        if not (was_far and z @ z > _FAR**2):
-            maximise(self.forms, rows, weights, c, 2.0**-40, enough, z, self._space)
-        weights[weights < 1e-9 * weights.max()] = 0.0
-        bound = self._bound(self.forms, self.noise, rows, weights, c, error)
-        if bound == math.inf and z @ z <= _FAR**2 and flats is not None:
-            bound = self._bound_across(
-                flats.unseen(rows[weights > 0.0].tolist(), k), rows, weights, c, error
-            )
-        return z, bound
-
-    def _bound(
-        self, forms: Floats, noise: Floats, rows: Ints, weights: Floats, c: Floats, error: float
-    ) -> float:
-        centre, work = self._vectors
-        radii = enclose(forms, noise, rows, weights, self._lower, centre)
-        return support(self._lower, centre, radii, c, error, work)
-
     def _bound_across(
-        self, flat: Floats, rows: Ints, weights: Floats, c: Floats, error: float
+        self, flats: Flats, k: int, problem: Problem, rows: Ints, weights: Floats, space: Any
     ) -> float:
         """Nothing changes along `flat`, so only a cross-section needs bounding.
 
         Its equations come as a further form. If they failed to meet every line along the true
         directions, the sum would stay singular, and give no bound.
         """
+        flat = flats.unseen(rows[weights > 0.0].tolist(), k)
         if not len(flat):
             return math.inf
         across = np.zeros((1, *self.forms.shape[1:]))
@@ -196,10 +150,5 @@ class Subsets:
             self.noise[rows], across.shape[1] * gamma(len(flat) + len(rows) + 4) * len(flat)
         )
         forms, numbers = np.concatenate([self.forms[rows], across]), np.arange(len(rows) + 1)
-        return self._bound(forms, noise, numbers, np.append(weights, weights.sum()), c, error)
-
-
-def _with(states: Ints, row: int, state: int) -> Ints:
-    changed = states.copy()
-    changed[row] = state
-    return changed
+        weights = np.append(weights, weights.sum())
+        return search.bound_by(forms, noise, numbers, weights, *problem[2:], space[0][0], space[1])
