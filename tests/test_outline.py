@@ -8,6 +8,7 @@ import pytest
 import shapely
 from cases import case, pairs, paved
 
+from setregions.arithmetic.frame import Frame
 from setregions.engine.tree import Pieces
 from setregions.paving.boundary import union
 
@@ -68,7 +69,7 @@ def test_bad_axes_are_refused(axes):
 
 def joined(low, size):
     half = np.broadcast_to(size, np.shape(low)) / 2
-    shape = union(Pieces.whole(low + half, half), 2.0**-30, outward=True)
+    shape = union(Pieces.whole(low + half, half), 2.0**-30, True, Frame(np.zeros(2), np.eye(2)))
     assert shape.is_valid
     return shape
 
@@ -92,6 +93,33 @@ def test_vertices_need_not_match():
 def test_random_squares_join_as_in_shapely(seed):
     low = np.argwhere(np.random.default_rng(seed).random((12, 12)) < 0.6)
     assert joined(low, 1).equals(shapely.union_all(shapely.box(*low.T, *(low + 1).T)))
+
+
+def test_each_hole_goes_to_the_nearest_of_nested_rings():
+    cells = np.argwhere(np.ones((13, 13)))
+    shape = joined(cells[np.abs(cells - 6).max(axis=1) % 2 == 0], 1)
+    parts = sorted((x.area, len(x.interiors)) for x in shape.geoms)
+    assert parts == [(1, 0), (16, 1), (32, 1), (48, 1)]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_cut_squares_that_touch_at_corners_join_as_in_shapely(seed):
+    rng = np.random.default_rng(seed)
+    low = np.argwhere(rng.random((10, 10)) < 0.8)
+    normal, whole = rng.choice([-1.0, 1.0], low.shape), rng.random(len(low)) < 0.5
+    pitch = 2.0**-30
+    pieces = Pieces.whole(low + 0.5, np.full(low.shape, 0.5))
+    pieces = pieces._replace(normal=normal, cut=np.where(whole, np.inf, -2.0 * pitch))
+    shape = union(pieces, pitch, True, Frame(np.zeros(2), np.eye(2)))
+    offsets = 0.5 * normal[:, None] * [[-1, -1], [1, -1], [-1, 1]]
+    triangles = shapely.polygons(pieces.centre[:, None] + offsets)
+    parts = np.where(whole, shapely.box(*low.T, *(low + 1).T), triangles)
+    assert shape.is_valid and shape.equals(shapely.union_all(parts))
+
+
+def test_overlapping_pieces_are_refused():
+    with pytest.raises(ArithmeticError, match="overlap"):
+        joined([[0, 0], [0, 0]], 1)
 
 
 def test_a_hundred_thousand_squares():

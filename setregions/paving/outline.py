@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame
@@ -94,7 +95,7 @@ def _mapped(pieces: Pieces, frame: Frame, pitch: float, outward: bool) -> shapel
     """The union in θ. Rounding can make two edges cross; a coarser pitch then parts them."""
     for coarser in 1.0, 16.0, 256.0, 4096.0:
         with contextlib.suppress(ArithmeticError, shapely.errors.GEOSException):
-            shape = shapely.transform(union(pieces, coarser * pitch, outward), frame.to_parameters)
+            shape = union(pieces, coarser * pitch, outward, frame)
             if shape.is_valid:
                 return shape
     return None
@@ -114,6 +115,7 @@ def _clipped(shape: shapely.Geometry, box: Floats) -> shapely.Geometry:
     return clipped if clipped.is_valid and np.array_equal(before, after) else shape
 
 
-def _vertices_within(shape: shapely.Geometry, box: Floats) -> Floats:
+def _vertices_within(shape: shapely.Geometry, box: Floats) -> NDArray[np.complex128]:
     points = shapely.get_coordinates(shape)
-    return np.unique(points[((box[:, 0] < points) & (points < box[:, 1])).all(axis=1)], axis=0)
+    within = points[((box[:, 0] < points) & (points < box[:, 1])).all(axis=1)]
+    return np.unique(within.view(np.complex128))  # as pairs, and far faster than by rows
