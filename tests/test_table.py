@@ -317,3 +317,14 @@ def test_signs_and_tie_order(tmp_path):
         read_signs(text)
     with pytest.raises(ValueError, match="each of 0 to 2"):
         read_tie_order(text)
+
+
+def test_a_long_file_keeps_its_doubles_and_its_line_numbers(tmp_path):
+    values = np.random.default_rng(0).normal(size=(40_000, 2))
+    lines = ["a,b", *(f"{a!r},{b!r}" for a, b in values.tolist())]
+    lines[30_000] = f"{lines[30_000].split(',')[0]},1e"
+    (path := tmp_path / "long.csv").write_text("\n".join(lines))
+    table = read_table(path)
+    assert np.array_equal(table["a"], values[:, 0])
+    with pytest.raises(ValueError, match="line 30001, column 'b': '1e' is not a finite"):
+        table["b"]

@@ -6,9 +6,11 @@ from flint import fmpq, fmpq_mat
 from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.products import Columns, accurate_product, signed_products
-from setregions.arithmetic.rounding import gamma
+from setregions.arithmetic.rounding import SAFETY, TINY, column_norms_up, gamma
 from setregions.arithmetic.whitening import Basis, Fit
 from setregions.enclosures.fixed_span import QuadricDifferences, Rational, projected
+
+_BLOCK, _AT_ONCE = 1024, 1 << 15  # samples in one sum, and numbers that stay in the cache
 
 
 class Permuted(QuadricDifferences):
@@ -34,15 +36,35 @@ class Permuted(QuadricDifferences):
         return accurate_product(data, np.vstack([homogeneous, -means]), self.fit.unit)
 
     def _squares(self, residuals: Columns) -> tuple[Floats, Floats]:
-        reordered = (
-            Columns(residuals.value[order], residuals.error) for order in self._permutations
+        # The sums are coordinates in the basis, so the samples are not needed beyond them.
+        sums, error = _permuted_sums(self._permutations, self._basis.columns, residuals)
+        p = sums.shape[1]
+        ones, axes = (
+            self._ones[:, :p],
+            self._basis._replace(columns=Columns(np.eye(p), np.zeros(p))),
         )
-        parts = [projected(self._ones, self._basis, columns) for columns in reordered]
+        parts = [projected(ones, axes, Columns(row, error)) for row in sums]
         squares, noise = map(np.concatenate, zip(*parts, strict=True))
         return squares, noise
 
     def _exact_form(self, row: int) -> fmpq_mat:
         return Rational(self._span, self._data[self._permutations[row]]).square(1)
+
+
+def _permuted_sums(orders: Ints, left: Columns, right: Columns) -> tuple[Floats, Floats]:
+    """leftᵀ·right[order] for each order, and a bound on the length of each column's error."""
+    (n, p), k = left.value.shape, right.value.shape[1]
+    sums, rows = np.zeros((len(orders), p, k)), max(_AT_ONCE // (min(n, _BLOCK) * k), 1)
+    for first in range(0, len(orders), rows):
+        chosen = slice(first, first + rows)
+        for start in range(0, n, _BLOCK):
+            block = slice(start, start + _BLOCK)
+            sums[chosen] += left.value[block].T @ right.value.take(orders[chosen, block], axis=0)
+    # A term meets one product, one block's sum and the sum of the blocks. By Cauchy–Schwarz, the
+    # lengths of two columns, which no order changes, bound the sum of their absolute products.
+    relative = gamma(min(n, _BLOCK) + n // _BLOCK + 2)
+    size, off = column_norms_up(np.stack([left.lengths(), left.error], axis=1))
+    return sums, ((relative * size + off) * right.lengths() + size * right.error) * SAFETY + TINY
 
 
 class ChiSquared(QuadricDifferences):

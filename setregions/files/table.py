@@ -4,21 +4,30 @@ import io
 import math
 import os
 import re
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from setregions.files.arrays import SUFFIXES, Array, as_columns, read_arrays
-from setregions.files.layout import NUMBER, Layout, RowError, find_layout, rows
+from setregions.files.layout import NUMBER, Layout, Row, RowError, find_layout, rows
 from setregions.files.limits import reading
 from setregions.files.sheet import read_sheet
 from setregions.files.times import even_step, step_of_texts
 
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# Of these characters, float() takes just what NUMBER does.
+_PLAIN = re.compile(r"[-+.0-9eE \t\0]*")
+_CELLS_AT_ONCE = 1 << 15
+# A column of text is a list of packs: cells joined by a NUL, which no cell can hold. A string for
+# each cell would take four times the memory.
+_JOINT = "\0"
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,12 @@ class Table:
             if (bad := np.flatnonzero(~np.isfinite(numbers))).size:
                 raise self._error(int(bad[0]), index, f"'{stored[bad[0]]}' is not a finite number")
             return numbers
-        cells = self._texts(index)
+        if isinstance(stored, list) and all(map(_PLAIN.fullmatch, stored)):
+            with suppress(ValueError):  # the loop below names the cell
+                numbers = np.concatenate([np.array(x.split(_JOINT), np.float64) for x in stored])
+                if np.isfinite(numbers).all() and not self._decimal_commas:
+                    return numbers
+        cells = list(self._texts(index))
         has_points = any("." in cell for cell in cells)
         values = np.empty(len(cells))
         for row, cell in enumerate(cells):
@@ -77,16 +91,17 @@ class Table:
         Jitter is accepted. A gap, a repeat or a step backward raises ValueError.
         """
         index = self.find(column)
-        cells = self._texts(index)
         try:
-            if NUMBER.fullmatch(cells[0]):
+            if NUMBER.fullmatch(next(self._texts(index))):
                 return even_step(np.diff(self.column(column)))
-            return step_of_texts(cells)
+            return step_of_texts(list(self._texts(index)))
         except RowError as error:
             raise self._error(error.row, index, error) from None
 
-    def _texts(self, index: int) -> list[str]:
-        return [str(cell).strip() for cell in self._columns[index]]
+    def _texts(self, index: int) -> Iterator[str]:
+        stored = self._columns[index]
+        cells = _unpacked(stored) if isinstance(stored, list) else map(str, stored)
+        return map(str.strip, cells)
 
     def _error(self, row: int, index: int, cause: object) -> ValueError:
         place = f"{self._unit} {self._lines[row]}, column {self.names[index]!r}"
@@ -110,9 +125,13 @@ class Table:
     @cached_property
     def _decimal_commas(self) -> bool:
         """Whether some cell, such as 0,5, can only have a decimal comma."""
-        texts = (cells for cells in self._columns if isinstance(cells, list))
-        commas = (cell.strip() for cells in texts for cell in cells if "," in cell)
+        packs = [x for packs in self._columns if isinstance(packs, list) for x in packs if "," in x]
+        commas = (cell.strip() for cell in _unpacked(packs) if "," in cell)
         return any(NUMBER.fullmatch(c) and not _MAYBE_THOUSANDS.fullmatch(c) for c in commas)
+
+
+def _unpacked(packs: list[str]) -> Iterator[str]:
+    return (cell for pack in packs for cell in pack.split(_JOINT))
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
@@ -136,23 +155,41 @@ def read_table(path: str | os.PathLike[str]) -> Table:
 
 def _read_lines(path: Path) -> list[str]:
     not_text = "not a UTF-8 text file, nor named .xlsx, .mat, .npz or .npy; save it as UTF-8 CSV"
+    # CR CR LF is one line end; universal newlines would count two.
+    content = path.read_bytes().replace(b"\r\r\n", b"\n")
+    if b"\0" in content:
+        raise ValueError(not_text)
     try:
-        text = path.read_bytes().decode("utf-8-sig")
+        lines = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").readlines()
     except UnicodeDecodeError:
         raise ValueError(not_text) from None
-    if "\0" in text:
-        raise ValueError(not_text)
-    if not text.strip():
+    if not any(map(str.strip, lines)):
         raise ValueError("the file is empty")
-    # CR CR LF is one line end; universal newlines would count two.
-    return io.StringIO(text.replace("\r\r\n", "\n"), newline=None).readlines()
+    return lines
 
 
 def _parse(path: Path, unit: str, lines: list[str], layout: Layout) -> Table:
+    width, numbers = len(layout.header), array("q")
+    columns: list[list[str]] = [[] for _ in range(width)]
+    checked = _checked_rows(lines, layout)
+    while True:
+        flat: list[str] = []  # a list for each row would keep the garbage collector busy
+        for line, cells in islice(checked, 1 + _CELLS_AT_ONCE // width):
+            numbers.append(line)
+            flat += cells
+        if not flat:
+            break
+        for index, packs in enumerate(columns):
+            packs.append(_JOINT.join(flat[index::width]))
+    while len(columns) > layout.required and not any(map(str.strip, _unpacked(columns[-1]))):
+        columns.pop()  # left by a separator at the end of each line
+    return Table(path, _named(layout.header[: len(columns)]), unit, numbers, columns)
+
+
+def _checked_rows(lines: list[str], layout: Layout) -> Iterator[Row]:
+    """The rows of data, each with a cell for every column."""
     separator, header, required, start = layout
     width = len(header)
-    numbers: list[int] = []
-    flat: list[str] = []  # a list for each row would keep the garbage collector busy
     for line, cells in rows(lines, separator, start):
         if len(cells) != width:
             if len(cells) < required or "".join(cells[width:]).strip():
@@ -168,12 +205,7 @@ def _parse(path: Path, unit: str, lines: list[str], layout: Layout) -> Table:
             "\n" in cell and cell.count(separator) >= width - 1 for cell in cells
         ):
             raise RowError(line, "opens a quote that takes in the next row")
-        numbers.append(line)
-        flat += cells
-    columns = [flat[index::width] for index in range(width)]
-    while len(columns) > required and not "".join(columns[-1]).strip():
-        columns.pop()  # left by a separator at the end of each line
-    return Table(path, _named(header[: len(columns)]), unit, numbers, columns)
+        yield line, cells
 
 
 def _named(header: Sequence[str]) -> tuple[str, ...]:

@@ -3,17 +3,23 @@
 import math
 
 import numpy as np
+from scipy.linalg import qr
 
 from setregions.arithmetic.arrays import Floats
 
 _REFITS = 8
+_ROWS_AT_ONCE = 1 << 13
 
 
 def span(columns: Floats) -> Floats:
     """An orthonormal basis of the columns, whatever their units."""
-    sizes = np.abs(columns).max(axis=0)
-    left, values, _ = np.linalg.svd(columns / np.where(sizes, sizes, 1.0), full_matrices=False)
-    return left[:, values > 1e-15 * values.max(initial=0.0)]
+    scaled = np.array(columns, order="F")  # the only copy, which LAPACK turns into the basis
+    for column in scaled.T:
+        column /= np.abs(column).max() or 1.0
+    basis, triangle = qr(scaled, overwrite_a=True, mode="economic", check_finite=False)
+    left, values, _ = np.linalg.svd(triangle, full_matrices=False)
+    kept = values > 1e-15 * values.max(initial=0.0)
+    return basis if kept.all() else basis @ left[:, kept]
 
 
 class Scores:
@@ -49,20 +55,21 @@ class Scores:
         else:
             self._values = np.tanh(self._refitted(x))
             self._slopes = 1.0 - self._values**2
+        self._response = _weighted_product(self._moves, self._slopes, self._basis)
 
     def _refitted(self, x: Floats) -> Floats:
         """Scaled residuals of a robust fit: least squares spreads an outlier over all of them."""
         for _ in range(_REFITS if self._moves.size else 0):
             x = _scaled(x)
             sizes = np.maximum(np.abs(x), 1e-8)
-            weighted = self._basis.T * (np.tanh(sizes) / sizes)
-            x = x - self._moves @ _solve(weighted @ self._moves, weighted @ x)
+            weights = np.tanh(sizes) / sizes
+            matrix = _weighted_product(self._basis, weights, self._moves)
+            x -= self._moves @ _solve(matrix, (weights * x) @ self._basis)
         return _scaled(x)
 
     def _absorbed(self, slopes: Floats) -> Floats:
         """The weights of the scores by which the fit shifts a sum that has these slopes."""
-        matrix = (self._moves.T * self._slopes) @ self._basis
-        return self._basis @ _solve(matrix, self._moves.T @ slopes)
+        return self._basis @ _solve(self._response, self._moves.T @ slopes)
 
     def _sums(self, values: Floats) -> Floats:
         return values if self._block == 1 else np.add.reduceat(values, self._starts)
@@ -80,7 +87,7 @@ class Scores:
         free = past - self._absorbed(self._slopes * past)
         terms, power = self._sums(self._values * free), float(sums @ sums)
         # A fit leaves a negative correlation, except in the share of `past` that it has absorbed.
-        leverage = float(np.vdot(basis[lag:], basis[:-lag]))
+        leverage = float(np.einsum("tj,tj->", basis[lag:], basis[:-lag]))
         share = min(float(free @ free / (past @ past)), 1.0)
         bias = share * leverage * power / (len(free) - basis.shape[1])
         least = power * float(free @ free) / len(free) if pooled else 0.0
@@ -92,6 +99,15 @@ class Scores:
         squares = self._values**2
         terms = self._sums(self._values * (squares - self._absorbed(3.0 * squares * self._slopes)))
         return _flip_tail(float(terms.sum()), terms)
+
+
+def _weighted_product(left: Floats, weights: Floats, right: Floats) -> Floats:
+    """leftᵀ·diag(weights)·right, in blocks that stay in the cache."""
+    total = np.zeros((left.shape[1], right.shape[1]))
+    for start in range(0, len(weights), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        total += (left[rows].T * weights[rows]) @ right[rows]
+    return total
 
 
 def _scaled(x: Floats) -> Floats:

@@ -19,7 +19,9 @@ class LinearModel(Model):
 
     def _set_data(self, X: Floats, y: Floats, names: Sequence[str], terms: Sequence[str]) -> None:
         self._set_names(names, terms, *X.shape)
-        self.data = np.concatenate([y[:, None], -X], axis=1)
+        self.data = np.empty((len(X), 1 + X.shape[1]))
+        self.data[:, 0] = y
+        np.negative(X, out=self.data[:, 1:])
 
     @property
     def regressors(self) -> Floats:
@@ -101,8 +103,8 @@ class LinearRegression(LinearModel):
 
     @property
     def offset_index(self) -> int | None:
-        X = self.data[:, 1:]
-        return next(iter(np.flatnonzero((X[0] == X).all(axis=0) & (X[0] != 0.0)).tolist()), None)
+        columns = enumerate(self.data.T[1:])
+        return next((j for j, x in columns if 0.0 != x[0] == x[-1] and (x == x[0]).all()), None)
 
     @property
     def drivers(self) -> Drivers:
