@@ -14,7 +14,8 @@ from scipy.stats import chi2
 from systems import one_sided, scattered, system
 
 import setregions as sr
-from setregions.enclosures import flip_points
+from setregions.enclosures import arrangement, flip_points, screens
+from setregions.methods import least_deviations
 
 
 def flips(method, X, y, confidence=0.8, rng=1, **own):
@@ -380,3 +381,50 @@ def test_an_oracle_paving_with_ties_on_a_whole_interval_stops_by_itself():
     assert paving.status in ("converged", "precision")
     checks.check_points(paving, exact.is_member, np.arange(-2, 5, 0.125)[:, None])
     checks.check_boxes(paving, exact.is_member, 4)
+
+
+@pytest.mark.parametrize("name", ["lad", "robust lad", "oracle lad"])
+def test_screens_leave_a_paving_of_many_samples_as_it_is(name, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=6000), np.ones(6000)]
+    y = X.sum(axis=1) + rng.exponential(
+        size=len(X)
+    )  # which moves the region off the frame's origin
+    make = FLIPS[name] if name != "oracle lad" else functools.partial(FLIPS[name], deviation=0.05)
+    region, exact = make(X, y)
+    box = region.estimate[:, None] + [-0.5, 0.5]
+    sizes, around = [], screens.Screens.around
+
+    def recorded(*arguments):
+        sizes.append(len((screen := around(*arguments)).chosen))
+        return screen
+
+    monkeypatch.setattr(screens.Screens, "around", recorded)
+    monkeypatch.setattr(arrangement, "boxes_at_once", lambda *_: 16)
+    screened = region.pave(0.1, box=box)
+    assert min(sizes) < len(X) / 8
+    monkeypatch.setattr(screens, "_FEW_SAMPLES", len(X))
+    checks.check_same(screened, region.pave(0.1, box=box))
+    assert exact.contains(shapely.get_coordinates(screened.outline().inner)[0])
+
+
+@pytest.mark.parametrize("kind", ["smooth", "whole numbers", "rare column"])
+def test_the_lad_fit_of_many_samples_is_that_of_the_whole_programme(kind, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(5000, 3)), rng.standard_cauchy(5000)
+    if kind == "whole numbers":
+        X, y = np.rint(X), np.rint(y)
+    elif kind == "rare column":
+        X[:, 2] = np.isin(np.arange(len(X)), [1, 2, 3])
+        y += 100.0 * X[:, 2]
+    quick = least_deviations.least_deviations(y, X)
+    monkeypatch.setattr(least_deviations, "_FEW_SAMPLES", len(X))
+    whole = least_deviations.least_deviations(y, X)
+    assert np.abs(y - X @ quick).sum() == pytest.approx(np.abs(y - X @ whole).sum(), rel=1e-12)
+
+
+def test_permuted_sums_over_several_blocks_agree_with_the_twin():
+    rng = np.random.default_rng(0)
+    region, exact = permutation(rng.normal(size=(1100, 2)), rng.normal(size=1100))
+    inside, outside = checks.boundary_pairs(region, exact.contains, rays=1)
+    checks.check_points(region.pave(1e-6), exact.contains, [*inside, *outside])

@@ -18,6 +18,8 @@ from setregions.enclosures.flip_search import (
 )
 from setregions.engine.comparisons import HOPELESS, NARROW, local_rows
 
+_SAMPLES_AT_ONCE = 2048  # whose signs stay in the cache
+
 
 def most_nodes(flips: int) -> int:
     """How long the search for one box may take."""
@@ -29,9 +31,19 @@ def boxes_at_once(flips: int, work: int) -> int:
     return max(int(1e8 / (work + 2e4 * 1.35 ** min(flips, ALWAYS_SETTLED))), 4)
 
 
-def is_narrow(residuals: Columns, reach: Floats) -> Bools:
-    """Do the residuals change little over each box?"""
-    return (reach * residuals.lengths()[1:]).max(axis=1) < NARROW
+def is_narrow(lengths: Floats, reach: Floats) -> Bools:
+    """Do residuals whose columns have these lengths change little over each box?"""
+    return (reach * lengths[1:]).max(axis=1) < NARROW
+
+
+def by_sample(signs: Ints, samples: Ints) -> Ints:
+    """A row of m signs for each of these samples."""
+    rows = np.empty((len(samples), len(signs)), np.int8)
+    order = np.argsort(samples)
+    for start in range(0, len(order), _SAMPLES_AT_ONCE):
+        places = order[start : start + _SAMPLES_AT_ONCE]
+        rows[places] = signs.take(samples[places], axis=1).T
+    return rows
 
 
 class FlipBoxes:
@@ -39,37 +51,33 @@ class FlipBoxes:
 
     def __init__(self, sums: FlipSums, folds: Ints, residuals: Columns, need: int) -> None:
         """`residuals` takes (1, z) to the residuals."""
-        self._sums, self._residuals, self._need = sums, residuals, need
-        self._folded = np.flatnonzero(folds)
-        self._folds = folds[self._folded].astype(np.float64)
-        self._fixed, self._offs = sums.fixed_sums(residuals, np.append(sums.free, self._folded))
+        self._sums, self._lengths, self._need = sums, residuals.lengths(), need
+        folded, values = np.flatnonzero(folds), residuals.value
+        self._free, columns = values[sums.free], sums.basis.columns.value[folded]
+        self._folded = values[folded], 1.0 * folds[folded], columns, by_sample(sums.signs, folded)
+        self._fixed, self._offs = sums.fixed_sums(residuals, np.append(sums.free, folded))
         # Moving to a box and adding the folded samples rounds each term of the sums; by
         # Cauchy–Schwarz, the absolute terms add up to at most the product of the lengths.
         basis = column_norms_up(sums.basis.columns.lengths()[:, None])[0]
-        rounding = gamma(len(self._folded) + 2 * len(self._offs) + 8)
-        self._offs = self._offs + 2.0 * rounding * basis * residuals.lengths()
-        self.batch = self.box_batch = boxes_at_once(
-            len(sums.free), self._fixed.size * len(self._folded)
-        )
+        rounding = gamma(len(folded) + 2 * len(self._offs) + 8)
+        self._offs = self._offs + 2.0 * rounding * basis * self._lengths
+        self.batch = self.box_batch = boxes_at_once(len(sums.free), self._fixed.size * len(folded))
 
     def fit(self, centres: Floats, reach: Floats, boxes: Ints, functions: Ints) -> Floats:
         sums, (centres, reach) = self._sums, (centres[boxes], reach[boxes])
         count, d = centres.shape
-        problem = sums.problem(d, len(self._folded))
+        problem = sums.problem(d, len(self._folded[0]))
         problem.numbers[NEED] = self._need
         offs = (self._offs[0] + (np.abs(centres) + reach) @ self._offs[1:]) * SAFETY
         normals, cuts, gave_up = np.empty((count, d)), np.empty((count, 2)), np.empty(count, bool)
-        values, folded = self._residuals.value, self._folded
-        samples = values[folded], self._folds, sums.basis.columns.value[folded]
-        signs = np.ascontiguousarray(sums.signs[:, folded].T)
         limits = sums.basis.skew, most_nodes(len(sums.free))
-        given = self._fixed, values[sums.free], (*samples, signs), centres, reach, offs, *limits
+        given = self._fixed, self._free, self._folded, centres, reach, offs, *limits
         _cut_boxes(problem[:], *given, np.empty(1 + d), normals, cuts, gave_up)
         inner, outer = cuts.clip(-2.0 * d, 2.0 * d).T  # beyond every normal·ξ
         forms = np.zeros((count, 1 + d, 1 + d))
         forms[:, 0, 0], forms[:, 0, 1:] = 0.5 * (inner + outer), -normals
         remainders = 0.5 * (outer - inner) + 4.0 * d * EPS  # the last term covers these two lines
-        noise = np.where(gave_up & is_narrow(self._residuals, reach), HOPELESS, 0.0)
+        noise = HOPELESS * (gave_up & is_narrow(self._lengths, reach)) if gave_up.any() else 0.0
         return local_rows(forms, centres, reach, remainders, noise)
 
 

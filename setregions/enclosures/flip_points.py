@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -87,16 +86,19 @@ class FlipSums:
         for start in range(0, len(points), step):
             batch = points[start : start + step]
             values, folds = self._values(batch)
-            found, doubtful = self._counts(values, need, self.problem(0, 0, 1), self.free)
-            for k in doubtful.nonzero()[0]:
-                whole = self._exact_values(
-                    batch[k], values.value[:, k], folds[:, k % folds.shape[1]]
-                )
-                found[k] = self.settle(
-                    Columns(values.value[:, [k]], values.error[[k]]), whole, need
-                )
-            counts[start : start + step] = found
+            exactly = functools.partial(self._exact_values, batch, values.value, folds)
+            counts[start : start + step] = self.most_above_for(values, exactly, need)
         return counts
+
+    def most_above_for(
+        self, values: Columns, exactly: Callable[[int], exact.Wholes], need: int | None
+    ) -> Ints:
+        """The same for each column v; `exactly` gives one of them, times a positive number."""
+        found, doubtful = self._counts(values, need, self.problem(0, 0, 1), self.free)
+        for k in doubtful.nonzero()[0]:
+            column = Columns(values.value[:, [k]], values.error[[k]])
+            found[k] = self._settle(column, exactly(k), need)
+        return found
 
     def _values(self, points: Floats) -> tuple[Columns, Ints]:
         """v at each point, one column each, and the folds that went into it."""
@@ -115,10 +117,10 @@ class FlipSums:
             values = np.where(folds, folds * np.abs(values), values)
         return Columns(values, error), folds
 
-    def _exact_values(self, point: Floats, values: Floats, folds: Ints) -> exact.Wholes:
+    def _exact_values(self, points: Floats, values: Floats, folds: Ints, k: int) -> exact.Wholes:
         if self.signs_only:
-            return values.astype(np.int64).astype(object)
-        residuals = _exact_residuals(self.data, point)
+            return values[:, k].astype(np.int64).astype(object)
+        residuals, folds = _exact_residuals(self.data, points[k]), folds[:, k % folds.shape[1]]
         return np.where(folds, folds.astype(object) * np.abs(residuals), residuals)
 
     def _counts(
@@ -142,7 +144,7 @@ class FlipSums:
         _sum_errors(errors, self.basis.columns.error, writable(values.value), values.error, offs)
         return np.ascontiguousarray(sums.T), offs
 
-    def settle(self, values: Columns, whole: exact.Wholes, need: int | None) -> int:
+    def _settle(self, values: Columns, whole: exact.Wholes, need: int | None) -> int:
         """`most_above` for one v, with the doubtful patterns checked exactly."""
         free = self.free[whole[self.free] != 0]
         problem = self.problem(0, 0, _MOST_DOUBTS, free)
@@ -174,26 +176,34 @@ class FlipSums:
         size = abs(values.value[largest, 0]) - values.error[0]
         if not (whole[largest] and size > 0.0):
             return 0.0
-        ratio = math.gcd(*whole.tolist()) ** 2 / (whole[largest] ** 2 * int(self._rational[3]))
+        ratio = math.gcd(*whole.tolist()) ** 2 / (whole[largest] ** 2 * self._rational[2])
         return min(0.5 * ratio * size * size, 2.0**-10 * size * size)
 
     def _exact_count(self, whole: exact.Wholes) -> int:
-        signs, span, adjugate, _ = self._rational
-        sums = signs * exact.matrix(span * whole[:, None])
-        left, right = (np.array(x.tolist(), object) for x in (sums * adjugate, sums))
-        z = (left * right).sum(axis=1)
+        span, adjugate, _ = self._rational
+        sums = _exact_sums(self.signs, span * whole[:, None])
+        z = (sums @ adjugate * sums).sum(axis=1)
         return int(((z > z[0]) | ((z == z[0]) & self._ties_above)).sum())
 
     @functools.cached_property
-    def _rational(self) -> tuple[Any, exact.Wholes, Any, Any]:
+    def _rational(self) -> tuple[exact.Wholes, exact.Wholes, int]:
         span = exact.scaled_integers(self.data[:, 1:])
         span //= np.gcd.reduce(span, axis=0)
         columns = exact.matrix(span)
         adjugate, denominator = (columns.transpose() * columns).inv().numer_denom()
-        return exact.matrix(self.signs), span, adjugate, denominator
+        entries = [[int(x) for x in row] for row in adjugate.tolist()]
+        return span, np.array(entries, object), int(denominator)
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: x for name, x in vars(self).items() if name != "_rational"}  # FLINT's own
+
+def _exact_sums(signs: Ints, terms: exact.Wholes) -> exact.Wholes:
+    """signs·terms, by digits of 32 bits, of which 2³¹ add up without overflow."""
+    total = np.zeros((len(signs), terms.shape[1]), object)
+    directions, left, shift = np.sign(terms).astype(np.int64), np.abs(terms), 0
+    while left.any():
+        digits = (left & 0xFFFFFFFF).astype(np.int64) * directions
+        total += np.einsum("it,kt->ik", signs, digits.T.copy()).astype(object) << shift
+        left, shift = left >> 32, shift + 32
+    return total
 
 
 def _exact_residuals(data: Floats, point: Floats) -> exact.Wholes:

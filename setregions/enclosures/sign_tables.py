@@ -11,10 +11,11 @@ FEW = 3  # planes whose signs are all tried
 MOST_VARIABLES = 128  # open signs that are followed one by one; the rest are lumped by coordinate
 # Entries of a box's table besides +1 (member) and −1 (not).
 DOUBT, UNKNOWN, GAVE_UP = 0, 2, 3
-_OPEN = 2  # the sign of a sample whose plane crosses the box
+CROSSED = 2  # the sign of a sample whose plane crosses the box
 # Sums in `parts`: of the settled samples, of the lumped ones, then each crossing plane's at signs
 # −1 and +1.
-_SETTLED, _LUMP, _PLANES = 0, 1, 2
+SETTLED, _LUMP, _PLANES = 0, 1, 2
+_RELAXED = -1  # the state in which all crossing planes are left open
 
 # For each sample: basis row, signs, fold, number of its flip or −1, plane, family.
 Samples = tuple[Floats, Ints, Ints, Ints, Ints, Ints]
@@ -35,7 +36,7 @@ def signs_on(
             value[t] += row[t] * middle
             swing[t] += abs(row[t]) * width
     for t in range(n):
-        signs[t] = 1 if value[t] > swing[t] else -1 if value[t] < -swing[t] else _OPEN
+        signs[t] = 1 if value[t] > swing[t] else -1 if value[t] < -swing[t] else CROSSED
 
 
 @kernel
@@ -56,18 +57,20 @@ def _add(sums: Floats, samples: Samples, t: int, weight: float) -> None:
 
 
 @kernel
+def move_sums(samples: Samples, chosen: Ints, old: Ints, sums: Floats, new: Ints) -> None:
+    """Give the chosen samples new signs."""
+    for u in range(len(chosen)):
+        if new[u] != old[u]:
+            t = chosen[u]
+            _add(sums, samples, t, 1.0 * (_value(samples, t, new[u]) - _value(samples, t, old[u])))
+            old[u] = new[u]
+
+
+@kernel
 def _fill(target: Floats, source: Floats, weight: float, keep: float) -> None:
     for k in range(len(target)):
         for i in range(target.shape[1]):
             target[k, i] = keep * target[k, i] + weight * source[k, i]
-
-
-@kernel
-def _verdict(problem: Arrays, limits: Limits, otherwise: int) -> int:
-    inner, outer = search(problem, limits[0], limits[1], limits[2])
-    if inner == math.inf or outer == -math.inf:
-        return 1 if inner == math.inf else -1
-    return GAVE_UP if problem[4][NODES] > limits[2] else otherwise
 
 
 @kernel
@@ -92,9 +95,11 @@ def _variable(problem: Arrays, direction: Floats, coefficients: Floats, lump: Fl
 def _relax(problem: Arrays, samples: Samples, opened: Ints, lump: Floats, work: Floats) -> None:
     """Leave the signs of the opened samples open."""
     columns, signs, folds, flips, _, family = samples
-    start, numbers, m = problem[0][0, 0], problem[4], work.shape[1]
-    running, least, most = work[0], work[1], work[2]
+    start, numbers, m = problem[0][0, 0], problem[4], lump.shape[1]
+    running, least, most, even = work[0, :m], work[1, :m], work[2, :m], work[3]
     _fill(lump, lump, 0.0, 0.0)
+    for k in range(len(lump)):
+        even[k] = 0.0  # the part of the lump that all rows share
     first = 0
     while first < len(opened):
         t, stop = opened[first], first + 1
@@ -106,8 +111,14 @@ def _relax(problem: Arrays, samples: Samples, opened: Ints, lump: Floats, work: 
                 problem[3][flips[t], 0] = 0.5
             elif halved:
                 _add(start, samples, t, 0.5 * folds[t])
+            weight = 0.5 if halved else 1.0
+            if numbers[VARIABLES] == len(problem[3]) + MOST_VARIABLES:
+                for k in range(len(lump)):
+                    even[k] += weight * abs(columns[t, k])
+                first = stop
+                continue
             for i in range(m):
-                running[i] = signs[t, i] * (0.5 if halved else 1.0)
+                running[i] = signs[t, i] * weight
         else:
             # Parallel planes are crossed in order: the first few have sign −1, and the rest +1.
             # So each row's total lies between the extremes of its running sum.
@@ -134,89 +145,146 @@ def _relax(problem: Arrays, samples: Samples, opened: Ints, lump: Floats, work: 
                 for j in range(len(lump)):
                     problem[1][v, j] = j == k
                 for i in range(m):
-                    problem[2][v, i] = lump[k, i] * SAFETY if (i == 0) == reference else 0.0
+                    size = (lump[k, i] + even[k]) * SAFETY
+                    problem[2][v, i] = size if (i == 0) == reference else 0.0
                 numbers[VARIABLES] += 1
 
 
 @kernel
-def _try_signs(
-    problem: Arrays,
-    samples: Samples,
-    opened: Ints,
-    crossing: Ints,
-    limits: Limits,
-    parts: Floats,
-    table: Ints,
-) -> None:
-    """Fill the table: its state number has one ternary digit for each plane, the first leading."""
-    start, flips, plane = problem[0][0, 0], samples[3], samples[4]
-    used = 0
-    while used < FEW and crossing[used] >= 0:
+def _list_planes(
+    plane: Ints, chosen: Ints, signs: Ints, opened: Ints, crossing: Ints
+) -> tuple[int, int]:
+    """List the crossed samples, and one of each of the first planes; count both, up to FEW + 1."""
+    for k in range(FEW):
+        crossing[k] = -1
+    count = planes = 0
+    for u in range(len(signs)):
+        if signs[u] == CROSSED:
+            t = opened[count] = chosen[u]
+            count += 1
+            known = planes > FEW
+            for k in range(0 if known else planes):
+                known |= plane[crossing[k]] == plane[t]
+            if not known:
+                if planes < FEW:
+                    crossing[planes] = t
+                planes += 1
+    return count, planes
+
+
+@kernel
+def _sum_planes(samples: Samples, opened: Ints, crossing: Ints, parts: Floats) -> None:
+    plane = samples[4]
+    for k in range(len(crossing)):
         for side in range(2):
-            part = parts[_PLANES + 2 * used + side]
+            part = parts[_PLANES + 2 * k + side]
             _fill(part, part, 0.0, 0.0)
             for t in opened:
-                if plane[t] == plane[crossing[used]]:
+                if plane[t] == plane[crossing[k]]:
                     _add(part, samples, t, 1.0 * _value(samples, t, 2 * side - 1))
-        used += 1
-    problem[4][VARIABLES] = len(problem[3])
-    repeats = 3 ** (FEW - used)
-    for state in range(0, len(table), repeats):
-        _fill(start, parts[_SETTLED], 1.0, 0.0)
-        for k in range(used):
-            digit = state // 3 ** (FEW - 1 - k) % 3
-            if digit != 1:
-                _fill(start, parts[_PLANES + 2 * k + digit // 2], 1.0, 1.0)
-            for t in opened:
-                if flips[t] >= 0 and plane[t] == plane[crossing[k]]:
-                    problem[3][flips[t], 0] = digit != 1
-        verdict = _verdict(problem, limits, DOUBT)
-        for same in range(state, state + repeats):
-            table[same] = verdict
+
+
+@kernel
+def _stride(k: int) -> int:
+    """A state's number has one ternary digit for each plane, the first leading."""
+    stride = 1
+    for _ in range(k + 1, FEW):
+        stride *= 3
+    return stride
+
+
+@kernel
+def _set_state(
+    problem: Arrays, samples: Samples, opened: Ints, crossing: Ints, parts: Floats, state: int
+) -> None:
+    """Add the crossing planes, each with its sign in this state."""
+    flips, plane = samples[3], samples[4]
+    for k in range(len(crossing)):
+        digit = state // _stride(k) % 3
+        if digit != 1:
+            _fill(problem[0][0, 0], parts[_PLANES + 2 * k + digit // 2], 1.0, 1.0)
+        for t in opened:
+            if flips[t] >= 0 and plane[t] == plane[crossing[k]]:
+                problem[3][flips[t], 0] = digit != 1
+
+
+@kernel
+def _explaining(table: Ints, state: int) -> int:
+    """One bit for each plane whose sign alone may account for the verdict in this state."""
+    bits = 0
+    for k in range(FEW):
+        alone = table[state // _stride(k) % 3 * _stride(k)]
+        bits |= (abs(alone * table[state]) != 1 or alone == table[state]) << k
+    return bits
 
 
 @kernel
 def judge_boxes(
     problem: Arrays,
     samples: Samples,
-    places: tuple[Floats, Floats, Floats, Floats],
+    places: tuple[Ints, Floats, Floats, Floats, Floats],
     limits: Limits,
     space: tuple[Ints, Floats, Ints, Floats, Floats],
     tables: Ints,
     crossing: Ints,
 ) -> None:
-    """Fill each box's table, and `crossing` with a sample of each of its few planes, or −1."""
-    rows, centres, reach, errors = places
-    states, work, opened, parts, row_work = space
-    old, new, plane, weights = states[0], states[1], samples[4], problem[3]
+    """Fill each box's table, and `crossing` with a sample of each of its few planes, or −1.
+
+    Only the chosen samples can change sign. The first row of states has their signs in the settled
+    sums.
+    """
+    chosen, rows, centres, reach, errors = places
+    states, work, listed, parts, row_work = space
+    weights, numbers = problem[3], problem[4]
     for box in range(len(centres)):
-        signs_on(rows, centres[box], reach[box], errors[box], work, new)
-        for k in range(FEW):
-            crossing[box, k] = -1
-        count = planes = 0
-        for t in range(len(new)):
-            if new[t] != old[t]:
-                change = _value(samples, t, new[t]) - _value(samples, t, old[t])
-                _add(parts[_SETTLED], samples, t, 1.0 * change)
-                old[t] = new[t]
-            if new[t] == _OPEN:
-                opened[count] = t
-                count += 1
-                known = planes > FEW
-                for k in range(min(planes, FEW)):
-                    known |= plane[crossing[box, k]] == plane[t]
-                if not known:
-                    if planes < FEW:
-                        crossing[box, planes] = t
-                    planes += 1
-        _fill(problem[0][0, 0], parts[_SETTLED], 1.0, 0.0)
+        signs_on(rows, centres[box], reach[box], errors[box], work, states[1])
+        move_sums(samples, chosen, states[0], parts[SETTLED], states[1])
+        count, planes = _list_planes(samples[4], chosen, states[1], listed, crossing[box])
+        opened, few, table = listed[:count], crossing[box, : min(planes, FEW)], tables[box]
         for v in range(len(weights)):
             weights[v, 0] = 1.0
-        problem[4][VARIABLES] = len(weights)
-        _relax(problem, samples, opened[:count], parts[_LUMP], row_work)
-        verdict = _verdict(problem, limits, UNKNOWN)
-        if verdict == UNKNOWN and planes <= FEW:
-            _try_signs(problem, samples, opened[:count], crossing[box], limits, parts, tables[box])
-        else:
-            for state in range(tables.shape[1]):
-                tables[box, state] = verdict
+        state, possible = _RELAXED, (1 << FEW) - 1
+        while state < len(table):
+            _fill(problem[0][0, 0], parts[SETTLED], 1.0, 0.0)
+            numbers[VARIABLES] = len(weights)
+            if state == _RELAXED:
+                _relax(problem, samples, opened, parts[_LUMP], row_work)
+            else:
+                _set_state(problem, samples, opened, few, parts, state)
+            inner, outer = search(problem, limits[0], limits[1], limits[2])
+            verdict = GAVE_UP if numbers[NODES] > limits[2] else UNKNOWN if state < 0 else DOUBT
+            if inner == math.inf or outer == -math.inf:
+                verdict = 1 if inner == math.inf else -1
+            if state == _RELAXED and verdict == UNKNOWN and planes <= FEW:
+                _sum_planes(samples, opened, few, parts)
+                state = 0
+                continue
+            whole = state == _RELAXED or planes == 0
+            start, stop = (0, len(table)) if whole else (state, state + _stride(planes - 1))
+            for same in range(start, stop):
+                table[same] = verdict
+                if not whole:
+                    possible &= _explaining(table, same)
+            state = stop
+            if not possible:  # several planes matter, so the box must be split
+                for same in range(len(table)):
+                    table[same] = UNKNOWN
+                break
+
+
+@kernel
+def lone_planes(tables: Ints, planes: Ints, verdicts: Ints) -> None:
+    """For each box, a plane that alone decides, or −1; and the verdicts below, on and above it."""
+    for box in range(len(tables)):
+        table, possible, uniform = tables[box], (1 << FEW) - 1, True
+        for state in range(len(table)):
+            possible *= abs(table[state]) == 1
+            uniform &= table[state] == table[0]
+        for state in range(0 if uniform else len(table)):
+            possible &= _explaining(table, state)
+        planes[box] = -1
+        for k in range(FEW - 1, -1, -1):
+            if possible >> k & 1:
+                planes[box] = k
+        for digit in range(3):
+            verdicts[digit, box] = table[digit * _stride(planes[box])] if possible else 0

@@ -16,6 +16,7 @@ from setregions.enclosures.flip_points import FlipSums, Folds
 from setregions.enclosures.flip_search import ALWAYS_SETTLED
 from setregions.methods import asymmetry as theory
 from setregions.methods.flip_test import FlipTest
+from setregions.methods.least_deviations import least_deviations
 from setregions.methods.method import Method, as_model, independent_of
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest, Test
@@ -93,21 +94,19 @@ class _Variant(Method):
     @functools.cached_property
     @proof
     def _lad_estimate(self) -> Floats:
-        from scipy.optimize import linprog
-
         def cost(theta: Floats) -> float:
             return float(np.abs(self.model.residuals(theta)).sum())
 
-        # The dual problem has only d constraints, and their multipliers are the step. A linear
-        # model needs one step; for others it is repeated, and halved while that does better.
+        # A linear model needs one step; for others it is repeated, and halved while that does
+        # better.
         theta, matrix, unit = self.frame.origin, self.frame.matrix, self._fit.unit
         for _ in range(50 if isinstance(self.model, NonlinearRegression) else 1):
             residuals, slopes = (
                 self.model.residuals(theta) / unit,
                 self.model.gradient_at(theta) @ matrix / unit,
             )
-            found = linprog(residuals, A_eq=slopes.T, b_eq=np.zeros(len(theta)), bounds=(-1.0, 1.0))
-            steps = theta + np.outer(0.5 ** np.arange(12), matrix @ found.eqlin.marginals)
+            step = least_deviations(residuals, slopes)
+            steps = theta + np.outer(0.5 ** np.arange(12), matrix @ step)
             best = min([theta, *steps], key=cost)
             if best is theta:
                 break
