@@ -54,17 +54,21 @@ class Permuted(QuadricDifferences):
 def _permuted_sums(orders: Ints, left: Columns, right: Columns) -> tuple[Floats, Floats]:
     """leftᵀ·right[order] for each order, and a bound on the length of each column's error."""
     (n, p), k = left.value.shape, right.value.shape[1]
-    sums, rows = np.zeros((len(orders), p, k)), max(_AT_ONCE // (min(n, _BLOCK) * k), 1)
+    values = np.zeros((n, 4 if k == 3 else k))  # NumPy gathers rows of 32 bytes twice as fast
+    values[:, :k] = right.value
+    sums = np.zeros((len(orders), p, values.shape[1]))
+    rows = max(_AT_ONCE // values[:_BLOCK].size, 1)
     for first in range(0, len(orders), rows):
         chosen = slice(first, first + rows)
         for start in range(0, n, _BLOCK):
             block = slice(start, start + _BLOCK)
-            sums[chosen] += left.value[block].T @ right.value.take(orders[chosen, block], axis=0)
+            sums[chosen] += left.value[block].T @ values.take(orders[chosen, block], axis=0)
     # A term meets one product, one block's sum and the sum of the blocks. By Cauchy–Schwarz, the
     # lengths of two columns, which no order changes, bound the sum of their absolute products.
     relative = gamma(min(n, _BLOCK) + n // _BLOCK + 2)
     size, off = column_norms_up(np.stack([left.lengths(), left.error], axis=1))
-    return sums, ((relative * size + off) * right.lengths() + size * right.error) * SAFETY + TINY
+    error = (relative * size + off) * right.lengths() + size * right.error
+    return sums[..., :k], error * SAFETY + TINY
 
 
 class ChiSquared(QuadricDifferences):

@@ -50,15 +50,18 @@ class Permutation(Method):
         drawn = perturbations(
             model.n, level, m, rng, no_signs, tie_order, draws_more=orders is None
         )
+        drawn = drawn._replace(signs=np.empty((0, model.n), np.int8))  # which frees m·n bytes
+        # With the offset last, the frame of the other parameters is the leading part of the whole.
+        order = kept if offset is None else [*kept, offset]
+        data, basis, fit, d = model.data, model.basis, model.fit, len(kept)
+        if order != sorted(order):
+            data = data.take([0, *(1 + j for j in order)], axis=1)
+            basis = whiten(-data[:, 1:], [model.terms[j] for j in order])
+            fit = least_squares(data, basis)
+        fit = fit._replace(frame=Frame(fit.frame.origin[:d], fit.frame.matrix[:d, :d].copy()))
         if orders is None:
             orders = np.tile(np.arange(model.n, dtype=np.int32), (len(drawn.tie_order), 1))
             drawn.generator.permuted(orders[1:], axis=1, out=orders[1:])
-        # With the offset last, the frame of the other parameters is the leading part of the whole.
-        order = kept if offset is None else [*kept, offset]
-        data, d = model.data[:, [0, *(1 + j for j in order)]], len(kept)
-        basis = whiten(-data[:, 1:], [model.terms[j] for j in order])
-        fit = least_squares(data, basis)
-        fit = fit._replace(frame=Frame(fit.frame.origin[:d], fit.frame.matrix[:d, :d].copy()))
         differences = Permuted(
             orders, data[:, 1:], basis, data[:, : 1 + d], fit, offset is not None
         )

@@ -152,7 +152,7 @@ def _draw_boxes(paving: "Paving", ax: Axes, pair: list[int]) -> None:
     limits = np.concatenate([paving.boxes(kind) for kind in kinds])
     z = np.stack([limits[:, 0, [0, 1, 1, 0]], limits[:, 1, [0, 0, 1, 1]]], axis=2)
     corners = paving.frame.to_parameters(z)[..., pair]
-    mesh = PolyCollection(list(corners), facecolors="none", edgecolors="0.35", linewidths=0.25)
+    mesh = PolyCollection(corners, facecolors="none", edgecolors="0.35", linewidths=0.25)
     ax.add_collection(mesh, autolim=False)
 
 
