@@ -428,3 +428,12 @@ def test_permuted_sums_over_several_blocks_agree_with_the_twin():
     region, exact = permutation(rng.normal(size=(1100, 2)), rng.normal(size=1100))
     inside, outside = checks.boundary_pairs(region, exact.contains, rays=1)
     checks.check_points(region.pave(1e-6), exact.contains, [*inside, *outside])
+
+
+def test_drawn_permutations_are_uniform():
+    model = sr.LinearRegression([1.0, 2.0, 4.0, 7.0], [1.0, 3.0, 2.0, 5.0])
+    orders = sr.Permutation(model, m=24_000, rng=0).permutations
+    kinds, counts = np.unique(orders[1:], axis=0, return_counts=True)
+    assert kinds.tolist() == [list(x) for x in itertools.permutations(range(4))]
+    assert orders[0].tolist() == [0, 1, 2, 3]
+    assert ((counts - counts.mean()) ** 2 / counts.mean()).sum() < chi2.ppf(0.999, 23)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Ints
+from setregions.arithmetic.compiled import kernel
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.whitening import least_squares, whiten
@@ -14,6 +15,8 @@ from setregions.methods.method import Method, as_model, independent_of
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
 from setregions.methods.rank_test import RankTest
 from setregions.models.linear import LinearModel, as_exogenous, lost_offset
+
+_DRAWS_AT_ONCE = 1 << 16
 
 
 class Permutation(Method):
@@ -60,8 +63,7 @@ class Permutation(Method):
             fit = least_squares(data, basis)
         fit = fit._replace(frame=Frame(fit.frame.origin[:d], fit.frame.matrix[:d, :d].copy()))
         if orders is None:
-            orders = np.tile(np.arange(model.n, dtype=np.int32), (len(drawn.tie_order), 1))
-            drawn.generator.permuted(orders[1:], axis=1, out=orders[1:])
+            orders = _drawn(drawn.generator, len(drawn.tie_order), model.n)
         differences = Permuted(
             orders, data[:, 1:], basis, data[:, : 1 + d], fit, offset is not None
         )
@@ -76,6 +78,30 @@ class Permutation(Method):
     def remarks(self) -> list[str]:
         dropped = len(self.names) < len(self.model.names)
         return super().remarks + [lost_offset(self.model, "A permutation")] * dropped
+
+
+def _drawn(generator: np.random.Generator, m: int, n: int) -> Ints:
+    """The identity, and m − 1 uniform permutations.
+
+    With all its draws made first, a long shuffle waits for memory far less than NumPy's does.
+    """
+    orders, rows = np.empty((m, n), np.int32), 1 + _DRAWS_AT_ONCE // n
+    orders[0] = np.arange(n)
+    for first in range(1, m, rows):
+        block = orders[first : first + rows]
+        block[:] = generator.integers(orders[0] + 1, size=block.shape, dtype=np.int32)
+        _shuffle(block)
+    return orders
+
+
+@kernel
+def _shuffle(rows: Ints) -> None:
+    """Fisher–Yates, inside out: entry t holds the place, from 0 to t, at which t comes in."""
+    for i in range(len(rows)):
+        for t in range(rows.shape[1]):
+            place = rows[i, t]
+            rows[i, t] = rows[i, place]
+            rows[i, place] = t
 
 
 def _checked(permutations: Any, n: int, m: int | None) -> Ints:
