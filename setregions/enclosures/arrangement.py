@@ -103,7 +103,7 @@ class ArrangementBoxes:
         noise, gave_up = errors * cut, tables == GAVE_UP
         if gave_up.any():
             noise[gave_up.any(axis=1) & is_narrow(self._lengths, reach)] = HOPELESS
-        fitted = local_rows(forms, centres, reach, 1.0 * (plane < 0), noise)
+        fitted = local_rows(forms, centres, reach, np.where(plane < 0, 1.0, 0.0), noise)
         fitted[:, SIDES] = above * (cut & (below == above))
         return fitted
 

@@ -54,7 +54,8 @@ class FlipBoxes:
         self._sums, self._lengths, self._need = sums, residuals.lengths(), need
         folded, values = np.flatnonzero(folds), residuals.value
         self._free, columns = values[sums.free], sums.basis.columns.value[folded]
-        self._folded = values[folded], 1.0 * folds[folded], columns, by_sample(sums.signs, folded)
+        sides = folds[folded].astype(np.float64)
+        self._folded = values[folded], sides, columns, by_sample(sums.signs, folded)
         self._fixed, self._offs = sums.fixed_sums(residuals, np.append(sums.free, folded))
         # Moving to a box and adding the folded samples rounds each term of the sums; by
         # Cauchy–Schwarz, the absolute terms add up to at most the product of the lengths.
@@ -77,7 +78,7 @@ class FlipBoxes:
         forms = np.zeros((count, 1 + d, 1 + d))
         forms[:, 0, 0], forms[:, 0, 1:] = 0.5 * (inner + outer), -normals
         remainders = 0.5 * (outer - inner) + 4.0 * d * EPS  # the last term covers these two lines
-        noise = HOPELESS * (gave_up & is_narrow(self._lengths, reach)) if gave_up.any() else 0.0
+        noise = np.where(gave_up & is_narrow(self._lengths, reach), HOPELESS, 0.0)
         return local_rows(forms, centres, reach, remainders, noise)
 
 

@@ -95,7 +95,7 @@ class FlipSums:
     ) -> Ints:
         """The same for each column v; `exactly` gives one of them, times a positive number."""
         found, doubtful = self._counts(values, need, self.problem(0, 0, 1), self.free)
-        for k in doubtful.nonzero()[0]:
+        for k in doubtful.nonzero()[0].tolist():
             column = Columns(values.value[:, [k]], values.error[[k]])
             found[k] = self._settle(column, exactly(k), need)
         return found

@@ -50,8 +50,8 @@ class Screens:
 
     def signs(self, rows: Floats, centre: Floats, reach: Floats) -> Ints:
         """The proven sign of each residual on a box, or `CROSSED`."""
-        signs = np.empty(rows.shape[1], np.int8)
-        signs_on(rows, centre, reach, self.errors(centre, reach), np.empty((2, len(signs))), signs)
+        signs, error = np.empty(rows.shape[1], np.int8), float(self.errors(centre, reach))
+        signs_on(rows, centre, reach, error, np.empty((2, len(signs))), signs)
         return signs
 
     def around(self, centres: Floats, reach: Floats) -> Screen:

@@ -151,7 +151,7 @@ def _draw_boxes(paving: "Paving", ax: Axes, pair: list[int]) -> None:
     kinds = "inside", "outside", "undetermined"
     limits = np.concatenate([paving.boxes(kind) for kind in kinds])
     z = np.stack([limits[:, 0, [0, 1, 1, 0]], limits[:, 1, [0, 0, 1, 1]]], axis=2)
-    corners = paving.frame.to_parameters(z)[..., pair]
+    corners: Any = paving.frame.to_parameters(z)[..., pair]  # an array is faster than a list
     mesh = PolyCollection(corners, facecolors="none", edgecolors="0.35", linewidths=0.25)
     ax.add_collection(mesh, autolim=False)
 
