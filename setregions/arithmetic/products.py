@@ -97,6 +97,9 @@ def signed_products(signs: Ints, left: Columns, right: Columns) -> tuple[Floats,
     else:
         for start in range(0, n, _BLOCK):
             rows = slice(start, start + _BLOCK)
+            if len(signs) == 1:
+                total[0] += (a[rows].T * signs[0, rows]) @ b[rows]
+                continue
             terms = (a[rows, :, None] * b[rows, None, :]).reshape(-1, p * k)
             total += (signs[:, rows].astype(np.float64) @ terms).reshape(total.shape)
     # A term meets one product, one block's sum and the sum of the blocks.

@@ -51,6 +51,7 @@ def whiten(matrix: Floats, names: Sequence[str], noun: str = "regressors") -> Ba
     matrix = writable(matrix)
     _scale_columns(matrix, scales, scaled)
     factors = dgeqrf(scaled.T, overwrite_a=True)[0][:d].copy()
+    del scaled  # as large as the data
     _invert(factors, scales, whitener)
     columns = accurate_product(matrix, whitener)
     grams, errors = signed_products(np.ones((1, len(matrix)), np.int8), columns, columns)
