@@ -21,6 +21,7 @@ SECTIONS = [
     "checks",
     "tables",
     "startup",
+    "cluster",
 ]
 ON_ALL_CORES = {"threads", "cluster"}
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import inspect
 import logging
 import time
@@ -10,44 +11,77 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numba
 from numba.core import event
+from numba.core.registry import CPUDispatcher
+
+from setregions.arithmetic.callees import Callee
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _log = logging.getLogger("setregions")
+# Kernels allocate nothing, so they need no reference counts, which would double their time.
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+class _Kernel(CPUDispatcher):
+    announced = False
+
+    def __init__(self, function: Any) -> None:
+        used = [function.__globals__.get(name) for name in function.__code__.co_names]
+        self.fingerprint = _fingerprint(function, used)
+        function.__qualname__ += f"_{self.fingerprint:08x}"  # numba names its cache files so
+        super().__init__(function, targetoptions=_OPTIONS | {"no_cfunc_wrapper": True})
+        self._callees = [x for x in used if isinstance(x, _Kernel)]
+
+    def compile(self, signature: Any) -> Any:
+        """Pause the garbage collector, which would spend a tenth of the time here in vain."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if collecting:
+                gc.enable()
+
+    @property
+    def is_large(self) -> bool:
+        return self.announced or any(x.is_large for x in self._callees)
+
+    @functools.cached_property
+    def _callee(self) -> Any:
+        return Callee(self.py_func, self.targetoptions | {"forceinline": not self.is_large})
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What this name means within another kernel."""
+        return self._callee._numba_type_
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, without fast-math, so that error analysis can follow the source."""
-    fingerprint = _fingerprint(function)
-    function.__qualname__ += f"_{fingerprint:08x}"  # numba names its cache files after this
-    # Kernels allocate nothing, so they need no reference counts, which would double their time.
-    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True)(function)
-    compiled.fingerprint = fingerprint
+    compiled: Any = _Kernel(function)
     with contextlib.suppress(RuntimeError):  # raised where no cache folder is writable
         compiled.enable_caching()
     return compiled
 
 
 def announced(compiled: Function) -> Function:
-    """Mark a kernel whose compilation takes long enough to tell the user."""
+    """Mark a large kernel: its compilation is worth a notice, and callers do not inline it."""
     compiled.announced = True  # type: ignore[attr-defined]
     return compiled
 
 
-def _fingerprint(function: Any) -> int:
+def _fingerprint(function: Any, used: list[Any]) -> int:
     """Hash what a kernel is built from; numba's cache misses changes in other files."""
-    used = [function.__globals__.get(name) for name in function.__code__.co_names]
     parts = [x if isinstance(x, int | float) else getattr(x, "fingerprint", 0) for x in used]
-    parts.append(
-        _file_hash(str(Path(__file__).with_name("lanes.py")))
-    )  # its operators have no name
-    return zlib.crc32(repr(parts).encode(), _file_hash(inspect.getfile(function)))
+    here = Path(__file__)  # the operators of lanes.py have no names that a kernel would use
+    files = [Path(inspect.getfile(function)), here]
+    files += map(here.with_name, ["callees.py", "lanes.py"])
+    return zlib.crc32(repr([*parts, *map(_file_hash, files)]).encode())
 
 
 @functools.cache
-def _file_hash(path: str) -> int:
-    return zlib.crc32(Path(path).read_bytes())
+def _file_hash(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
 
 
 class _CompilerWatch(event.Listener):
@@ -74,7 +108,7 @@ class _FirstRunNotice(event.Listener):
     _told = False
 
     def on_start(self, compilation: Any) -> None:
-        if not self._told and hasattr(compilation.data["dispatcher"], "announced"):
+        if not self._told and getattr(compilation.data["dispatcher"], "is_large", False):
             self._told = True
             _log.warning("setregions: compiling for this machine, which later runs will skip")
 

@@ -1,5 +1,7 @@
 """The commands. Heavy imports wait until a command runs."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -43,8 +45,8 @@ def pave(**options: Any) -> None:
     A column is given by its name, or by its number from 1. An offset is added as the last
     parameter unless --no-offset is given. Ctrl-C stops early, with a valid result.
     """
-    output, request = _output(options), _request(options)
-    output.deliver(request.pave())
+    output, search = _output(options), _search(options)
+    output.deliver(_request(options).pave(search))
 
 
 @commands.command()
@@ -77,7 +79,8 @@ def compare(inside: str | None, **options: Any) -> None:
     Give the grid's own --signs: with other signs, two regions differ by chance.
     """
     output, grid = _output(options), options.pop("grid")
-    output.deliver_comparison(_request(options).compare(grid, inside))
+    search = _search(options)
+    output.deliver_comparison(_request(options).compare(search, grid, inside))
 
 
 @commands.command()
@@ -90,18 +93,16 @@ def show(**options: Any) -> None:
 @commands.command()
 @with_options([SAVED], SEARCH, OUTPUT, OUTLINE)
 @click.option("--save", type=FILE, help="Write the result here.  [default: back to FILE]")
-def refine(
-    gap: float | None, time_limit: float | None, memory_limit: float | None, **options: Any
-) -> None:
+def refine(**options: Any) -> None:
     """Continue the paving saved in FILE: to --gap, or else to a quarter of its own gap."""
     file = options["file"]
     if options["save"] and options["save"].resolve() == file.resolve():
         options["save"] = None
-    output, paving = _output(options), setregions.load(file)
+    output, search, paving = _output(options), _search(options), setregions.load(file)
     output.save = output.save or file
-    target = 0.25 * paving.gap if gap is None and paving.gap > 0.0 else gap
-    memory = None if memory_limit is None else 1e6 * memory_limit
-    output.deliver(paving.refine(target, time_limit=time_limit, memory_limit=memory, progress=True))
+    if search.gap is None and paving.gap > 0.0:
+        search.gap = 0.25 * paving.gap
+    output.deliver(search.run(paving.refine))
 
 
 def _output(options: dict[str, Any]) -> Any:
@@ -112,6 +113,13 @@ def _output(options: dict[str, Any]) -> Any:
     return Output(**files, sources=tuple(x for x in options.values() if isinstance(x, Path)))
 
 
+def _search(options: dict[str, Any]) -> Any:
+    """Takes its own options out of `options`."""
+    from setregions.cli.search import SearchOptions
+
+    return SearchOptions(*map(options.pop, SearchOptions.__dataclass_fields__))
+
+
 def _request(options: dict[str, Any]) -> Any:
     from setregions.cli.request import Request
 
@@ -120,6 +128,9 @@ def _request(options: dict[str, Any]) -> Any:
 
 def main() -> None:
     """Run a command. Bad input is one line on standard error, and exit status 2."""
+    # Sweeping the libraries' objects, as they load and at exit, would take a third of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         commands.main(prog_name="setregions", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -10,14 +10,13 @@ from typing import Any
 import click
 import numpy as np
 
+import setregions as sr
 from setregions.engine.lattice import MAX_DIMENSION
 from setregions.methods.region import Region
 from setregions.paving import summary
 from setregions.paving.bounds import Bounds
 from setregions.paving.exchange import suffix_of, to_json
 from setregions.paving.result import Paving
-from setregions.plants import export
-from setregions.plants.plant_set import PlantSet
 
 _SUFFIXES = {
     "plot": (".png", ".pdf", ".svg", ".eps", ".jpg", ".jpeg"),
@@ -88,7 +87,9 @@ class Output:
             parts = [("Bounds", bounds.summary(), plot if drawable else None)]
             self._report(region, parts, region, bounds.box)
 
-    def deliver_plants(self, plants: PlantSet) -> None:
+    def deliver_plants(self, plants: "sr.PlantSet") -> None:
+        from setregions.plants import export
+
         envelope, verdict = plants.envelope(), plants.is_stable()
         region, record = plants.region, export.record(plants, envelope) | {"stable": verdict.answer}
         names = [*summary.labels(region), "DC gain", "pole radius"]

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+import setregions as sr
 from setregions.arithmetic.arrays import Floats
+from setregions.cli.search import SearchOptions
 from setregions.files.grids import read_grid
 from setregions.files.signs import read_signs, read_tie_order
 from setregions.files.table import Table, read_table
@@ -25,7 +27,6 @@ from setregions.models.linear import LinearRegression
 from setregions.models.polynomial import ARMAX, BoxJenkins, OutputError
 from setregions.paving.grid import Grid
 from setregions.paving.result import Paving
-from setregions.plants.plant_set import PlantSet
 
 # For each method, the argument behind each of its own options.
 _METHODS: dict[str, tuple[Any, dict[str, str]]] = {
@@ -70,9 +71,6 @@ class Request:
     tie_order: Path | None
     variants: dict[str, Any]
     """The options of single methods that were given."""
-    gap: float | None = None
-    time_limit: float | None = None
-    memory_limit: float | None = None
     patience: float = 1.0
 
     @classmethod
@@ -92,29 +90,22 @@ class Request:
         order = read_tie_order(self.tie_order) if self.tie_order else order
         return {k: x for k, x in (("signs", signs), ("tie_order", order)) if x is not None}
 
-    def compare(self, path: Path, inside: str | None) -> Any:
+    def compare(self, search: SearchOptions, path: Path, inside: str | None) -> Any:
         region = self.region()
         grid = Grid(*read_grid(path, region.names, inside), **self._given_draw)
-        return self.pave(region).compare(grid)
+        return self.pave(search, region).compare(grid)
 
-    def pave(self, region: Region | None = None) -> Paving:
+    def pave(self, search: SearchOptions, region: Region | None = None) -> Paving:
         region = region or self.region()
-        return region.pave(
-            self.gap,
-            box=self.limits(region.names),
-            time_limit=self.time_limit,
-            memory_limit=None if self.memory_limit is None else 1e6 * self.memory_limit,
-            progress=True,
-            patience=self.patience,
-        )
+        return search.run(region.pave, box=self.limits(region.names), patience=self.patience)
 
-    def plants(self, column: str | None) -> PlantSet:
+    def plants(self, column: str | None) -> "sr.PlantSet":
         if self.x or not self.u:
             raise ValueError("control needs an input: give --u")
         if column is None and len(self.u) > 1:
             raise ValueError("there are several inputs; choose one with --input")
         region, name = self.region(), self._table.names[self._table.find(column or self.u[0])]
-        return PlantSet(region, self.limits(region.names), input=name)
+        return sr.PlantSet(region, self.limits(region.names), input=name)
 
     def region(self) -> Region:
         table = self._table

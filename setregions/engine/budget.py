@@ -1,7 +1,6 @@
 """What a search may spend, and who does its work."""
 
 import math
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -11,6 +10,8 @@ from typing import TypeVar
 
 from setregions.arithmetic.compiled import working_clock
 from setregions.arithmetic.inputs import as_positive
+from setregions.engine.links import cores
+from setregions.engine.remote import AnyExecutor, Remote
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -25,7 +26,7 @@ class Budget:
     time_limit: float | None = None
     memory_limit: float | None = None
     workers: int | None = None
-    executor: Executor | None = None
+    executor: "AnyExecutor | None" = None
     patience: float = 1.0
     """Scales the work that may go into a side question, such as whether a set is bounded."""
     progress: Callable[[float], None] | None = None
@@ -41,6 +42,7 @@ class Budget:
         workers = self.workers
         if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
             raise ValueError(f"workers must be a whole number from 1, not {workers!r}")
+        self._remote = None if self.executor is None else Remote(self.executor, workers)
 
     @property
     def memory(self) -> float:
@@ -51,11 +53,17 @@ class Budget:
         return working_clock() - self._started >= limit
 
     def run(self, work: Callable[[Job], Result], jobs: list[Job]) -> Generator[Result]:
-        """Yield the results in the order of the jobs, so that workers cannot change the outcome."""
-        workers = self.workers or os.cpu_count() or 1
-        if self.executor is not None:
-            yield from _in_order(self.executor, work, jobs, 2 * workers)
-        elif workers > 1 and len(jobs) >= _WORTH_THREADS:
+        """Yield the results in the order of the jobs, so that workers cannot change the outcome.
+
+        Raises `OutOfTime` rather than wait for an executor beyond the time limit.
+        """
+        if self._remote is None:
+            return self._run_here(work, jobs)
+        return self._remote.run(work, jobs, self._run_here, self.out_of_time)
+
+    def _run_here(self, work: Callable[[Job], Result], jobs: list[Job]) -> Generator[Result]:
+        workers = self.workers or cores()
+        if workers > 1 and len(jobs) >= _WORTH_THREADS:
             with ThreadPoolExecutor(workers) as pool:
                 yield from _in_order(pool, work, jobs, 2 * workers)
         else:

@@ -8,6 +8,7 @@ from setregions.engine.budget import Budget
 from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import WORTH, Leaves
+from setregions.engine.remote import OutOfTime
 from setregions.engine.subdivide import subdivide, total_volume
 
 Status = Literal["converged", "time", "memory", "precision", "interrupted"]
@@ -52,6 +53,8 @@ class Search:
                     return stop
         except KeyboardInterrupt:
             return "interrupted"
+        except OutOfTime:
+            return "time"
 
     def _is_stuck(self, undetermined: float, allowed: float) -> bool:
         """Is most of the gap, and more than is allowed, out of the reach of splitting?"""

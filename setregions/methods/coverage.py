@@ -1,5 +1,6 @@
 """How often do regions hold the true parameter? A Monte Carlo study."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -8,8 +9,14 @@ from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
 from setregions.arithmetic.inputs import as_whole
+from setregions.engine.remote import AnyExecutor, Remote
 from setregions.methods.perturbations import Seed, as_seed
 from setregions.methods.region import Region
+
+Generate = Callable[[np.random.Generator], tuple[Any, ArrayLike]]
+Build = Callable[[Any, int], Region]
+# Enough batches to share out, each long enough to outweigh its trip to a worker.
+_BATCHES, _MOST_TRIALS = 64, 250
 
 
 class Rate(NamedTuple):
@@ -52,11 +59,12 @@ class Coverage(dict[str, Rate]):
 
 
 def coverage(
-    generate: Callable[[np.random.Generator], tuple[Any, ArrayLike]],
-    methods: Mapping[str, Callable[[Any, int], Region]],
+    generate: Generate,
+    methods: Mapping[str, Build],
     trials: int = 10_000,
     *,
     rng: Seed = None,
+    executor: "AnyExecutor | None" = None,
     progress: bool = True,
 ) -> Coverage:
     """Simulate data sets, and count how often each method's region holds the true parameter.
@@ -68,24 +76,40 @@ def coverage(
         methods get the same seed in one trial.
     trials : the number of data sets.
     rng : a seed or a NumPy generator; a fresh seed by default.
+    executor : a Dask `Client` or `concurrent.futures` executor, to run batches of trials. It never
+        changes the result.
     progress : show a progress bar in a terminal or notebook.
     """
     trials, seed = as_whole(trials, "trials", 1), as_seed(rng)
     if not (isinstance(methods, Mapping) and methods):
         raise ValueError("methods must map names to functions of a model and a seed")
-    hits = dict.fromkeys(methods, 0)
-    for trial in tqdm(
-        range(trials), "trials", delay=0.5, leave=False, disable=not progress or None
-    ):
+    size = min(max(trials // _BATCHES, 1), _MOST_TRIALS)
+    batches = [range(start, min(start + size, trials)) for start in range(0, trials, size)]
+    work = functools.partial(_hits, generate=generate, methods=list(methods.values()), seed=seed)
+    counts = map(work, batches) if executor is None else Remote(executor).run(work, batches)
+    hits = np.zeros(len(methods), np.int64)
+    hidden = not progress or None
+    with tqdm(desc="trials", total=trials, delay=0.5, leave=False, disable=hidden) as bar:
+        for batch, count in zip(batches, counts, strict=True):
+            hits += count
+            bar.update(len(batch))
+    rates = (Rate(int(count), trials) for count in hits)
+    result = Coverage(zip(map(str, methods), rates, strict=True))
+    result.seed = seed
+    return result
+
+
+def _hits(batch: range, generate: Generate, methods: list[Build], seed: int) -> list[int]:
+    """Each trial has its own generator, so neither batches nor workers change the study."""
+    hits = [0] * len(methods)
+    for trial in batch:
         generator = np.random.default_rng([seed, trial])
         model, truth = generate(generator)
         signs_seed = as_seed(generator)
-        for name, method in methods.items():
+        for index, method in enumerate(methods):
             region = method(model, signs_seed)
-            hits[name] += region.contains(_seen(truth, model.names, region.names))
-    result = Coverage({str(name): Rate(count, trials) for name, count in hits.items()})
-    result.seed = seed
-    return result
+            hits[index] += bool(region.contains(_seen(truth, model.names, region.names)))
+    return hits
 
 
 def _seen(truth: ArrayLike, names: list[str], seen: list[str]) -> ArrayLike:

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from concurrent.futures import Executor
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,6 +16,7 @@ from setregions.arithmetic.whitening import Fit
 from setregions.engine.budget import Budget
 from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import MAX_DIMENSION
+from setregions.engine.remote import AnyExecutor
 from setregions.methods import checking, limits
 from setregions.methods.convex import Convex
 from setregions.methods.perturbations import MOST_ROWS
@@ -120,7 +120,7 @@ class Region(Displayed):
         time_limit: float | None = None,
         memory_limit: float | None = None,
         workers: int | None = None,
-        executor: Executor | None = None,
+        executor: "AnyExecutor | None" = None,
         progress: bool = False,
         patience: float = 1.0,
     ) -> Paving:
@@ -135,7 +135,7 @@ class Region(Displayed):
         time_limit : seconds, compilation aside.
         memory_limit : bytes for the paving; 1 GB by default.
         workers : the number of threads; all cores by default. It never changes the result.
-        executor : runs the work instead of those threads.
+        executor : a Dask `Client` or `concurrent.futures` executor, to do the work instead.
         progress : show a progress bar on long work.
         patience : multiplies the work that may go into proving the region bounded.
         """

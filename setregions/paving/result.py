@@ -2,7 +2,6 @@
 
 import functools
 import os
-from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import SAFETY
 from setregions.engine.budget import Budget
 from setregions.engine.leaves import INSIDE, OPEN, OUTSIDE, Leaves
+from setregions.engine.remote import AnyExecutor
 from setregions.engine.search import Status, relative_gap
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
@@ -163,7 +163,7 @@ class Paving(Displayed):
         time_limit: float | None = None,
         memory_limit: float | None = None,
         workers: int | None = None,
-        executor: Executor | None = None,
+        executor: "AnyExecutor | None" = None,
         progress: bool = False,
     ) -> "Paving":
         """Continue the search, and return the finer paving. The arguments are those of `pave`."""

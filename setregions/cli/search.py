@@ -1,0 +1,60 @@
+"""The options of a search: when it stops, and who does its work."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+_CONNECT_SECONDS = 3
+
+
+@dataclass
+class SearchOptions:
+    gap: float | None
+    time_limit: float | None
+    memory_limit: float | None
+    workers: int | None
+    scheduler: str | None
+
+    def run(self, search: Callable[..., Any], **own: Any) -> Any:
+        """Call a `pave` or a `refine`."""
+        with _connected(self.scheduler) as client:
+            return search(
+                self.gap,
+                time_limit=self.time_limit,
+                memory_limit=None if self.memory_limit is None else 1e6 * self.memory_limit,
+                workers=self.workers,
+                executor=client,
+                progress=True,
+                **own,
+            )
+
+
+@contextlib.contextmanager
+def _connected(address: str | None) -> Iterator[Any]:
+    """A client of that scheduler, or None without an address."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+        from distributed.comm import get_address_host_port
+    except ImportError:
+        raise ValueError(
+            '--scheduler needs Dask: install it with python -m pip install ".[dask]" in a clone '
+            "of setregions"
+        ) from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # errors are raised as well
+    try:
+        host, _ = get_address_host_port(address)
+    except ValueError:
+        host = ""
+    if not host:
+        raise ValueError(f"--scheduler takes an address such as tcp://HOST:8786, not {address!r}")
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
+        raise ValueError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client

@@ -1,0 +1,290 @@
+"""Executors never change a result, whatever happens to their workers. All is on loopback."""
+
+import concurrent.futures as cf
+import functools
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+
+import checks
+import numpy as np
+import psutil
+import pytest
+import systems
+from cases import case, check_sound, random_data
+from distributed import Client, LocalCluster
+from test_cli import as_json, run  # noqa: F401
+
+import setregions as sr
+from setregions.engine import parcels
+from setregions.engine.budget import Budget
+from setregions.engine.remote import OutOfTime
+
+X, Y = random_data(2, n=20)
+LINEAR, ARX = sr.LinearRegression(X, Y), systems.system(n=40).model
+FEW = {"m": 10, "rng": 1}
+
+
+def nonlinear():
+    x = np.linspace(0.2, 3.0, 20)
+    y = 1 - np.exp(-x) + 0.02 * Y
+    return sr.NonlinearRegression(lambda x, p: p[0] * (1 - np.exp(-p[1] * x)), x, y, [1, 1])
+
+
+def output_error():
+    return sr.OutputError(ARX.u, ARX.y, 1, 1)
+
+
+REGIONS = {
+    "sps": lambda: sr.SPS(LINEAR, 0.8, **FEW),
+    "sps, input": lambda: sr.SPS(systems.fir().model, 0.8, perturb="input", **FEW),
+    "sps, arx": lambda: sr.SPS(ARX, 0.8, **FEW),
+    "sps, output error": lambda: sr.SPS(output_error(), 0.8, **FEW),
+    "sps, armax": lambda: sr.SPS(sr.ARMAX(None, ARX.y, 1, None, 1), 0.8, **FEW),
+    "sps, nonlinear": lambda: sr.SPS(nonlinear(), 0.8, **FEW),
+    "spcr": lambda: sr.SPCR(ARX, 0.8, **FEW),
+    "spcr, output error": lambda: sr.SPCR(output_error(), 0.8, **FEW),
+    "lscr": lambda: systems.PLANAR["lscr"]().region,
+    "ivsps": lambda: sr.IVSPS(ARX, 0.8, **FEW),
+    "lad": lambda: sr.LADSPS(LINEAR, 0.8, **FEW),
+    "lad, nonlinear": lambda: sr.LADSPS(nonlinear(), 0.8, **FEW),
+    "robust": lambda: sr.RobustSPS(LINEAR, 0.8, asymmetry=0.2, **FEW),
+    "robust lad": lambda: sr.RobustLADSPS(LINEAR, 0.8, asymmetry=0.2, **FEW),
+    "oracle": lambda: sr.OracleSPS(LINEAR, 0.8, deviation=0.3, **FEW),
+    "oracle, lambda": lambda: sr.OracleSPS(LINEAR, 0.8, deviation=lambda a: a / (2 + a), **FEW),
+    "oracle lad": lambda: sr.OracleLADSPS(LINEAR, 0.8, deviation=0.3, **FEW),
+    "permutation": lambda: sr.Permutation(LINEAR, 0.8, **FEW),
+    "bootstrap": lambda: sr.BootstrapPDM(ARX, 0.8, **FEW),
+    "ellipsoid": lambda: sr.AsymptoticEllipsoid(LINEAR, 0.8),
+    "rank": lambda: sr.RankRegion(LINEAR, lambda u, v, _: np.sum((u.T @ v) ** 2), 1, 8, **FEW),
+    "constraints": lambda: sr.Constraints(lambda p: p[0] ** 2 + np.sqrt(p[1]), 1.0, 2.0),
+    "intersection": lambda: sr.IVSPS(ARX, 0.9, **FEW) & sr.SPCR(ARX, 0.9, **FEW),
+}
+
+
+def check_identical(a, b):
+    checks.check_same(a, b)
+    assert [x.cells.tobytes() for x in a._runs] == [x.cells.tobytes() for x in b._runs]
+
+
+def spawned(workers):
+    return cf.ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+
+
+def local_cluster(**options):
+    # Even a scheduler with no dashboard serves HTTP, by default on a fixed port.
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    return LocalCluster(host="127.0.0.1", threads_per_worker=1, silence_logs=50, **quiet, **options)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_cluster(n_workers=2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with spawned(1) as pool:
+        yield pool
+
+
+def test_the_cluster_listens_on_loopback_only(client):
+    processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
+    sockets = [x for process in processes for x in process.net_connections()]
+    assert {x.laddr.ip for x in sockets if x.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("name", REGIONS)
+def test_every_method_gives_the_local_paving(client, pool, name):
+    region = REGIONS[name]()
+    centre = np.ones(2) if name == "constraints" else region.estimate
+    box = centre[:, None] + [-0.3, 0.3]
+    pave = functools.partial(region.pave, 0.2, box=box, memory_limit=1e5, patience=0.01)
+    local = pave(workers=1)
+    assert len(local.boxes("undetermined")) > 1
+    check_identical(pave(executor=pool), local)
+    check_identical(pave(executor=client), local)
+
+
+def test_refining(client, pool):
+    coarse = case("d=3").region.pave(0.1)
+    for executor in client, pool, client.get_executor():
+        check_identical(coarse.refine(0.01, executor=executor), coarse.refine(0.01))
+
+
+def kill_on_the_way(monkeypatch, pid):
+    """Kill a process when the search has taken some results, and has more jobs under way."""
+    original, taken = Budget.run, []
+
+    def run_jobs(budget, work, jobs):
+        for index, result in enumerate(original(budget, work, jobs)):
+            if not taken and len(jobs) - index > 8:
+                taken.append(os.kill(pid, signal.SIGKILL))
+            yield result
+
+    monkeypatch.setattr(Budget, "run", run_jobs)
+    return taken
+
+
+def large():
+    """Its parcel is too heavy to go with every job."""
+    return sr.SPS(sr.LinearRegression(*random_data(3, n=60)), 0.9, m=200, rng=1)
+
+
+def test_a_killed_dask_worker(client, monkeypatch, caplog):
+    local = large().pave(0.003)
+    killed = kill_on_the_way(monkeypatch, min(client.run(os.getpid).values()))
+    check_identical(large().pave(0.003, executor=client), local)
+    assert killed and "runs here" not in caplog.text
+    client.wait_for_workers(2)
+
+
+def test_a_killed_process_leaves_the_rest_to_this_one(monkeypatch, caplog):
+    local = large().pave(0.003)
+    with spawned(1) as pool:
+        killed = kill_on_the_way(monkeypatch, pool.submit(os.getpid).result())
+        check_identical(large().pave(0.003, executor=pool), local)
+    assert killed and caplog.text.count("the rest runs here") == 1
+
+
+def weighed(job, ballast):
+    time.sleep(0.02)
+    return job, os.getpid(), id(ballast)
+
+
+def test_a_heavy_parcel_reaches_every_worker_once_and_outlives_them():
+    work, jobs = functools.partial(weighed, ballast=np.zeros(3_000_000)), list(range(40))
+    with local_cluster(n_workers=2) as cluster, Client(cluster, set_as_default=False) as client:
+        budget = Budget(executor=client)
+        for _ in range(2):
+            copies = set()
+            for _ in range(2):
+                results = list(budget.run(work, jobs))
+                assert [result[0] for result in results] == jobs
+                copies |= {result[1:] for result in results}
+            assert len(copies) == len(dict(copies)) == 2
+            fetched = client.run(lambda dask_worker: dask_worker.transfer_incoming_count_total)
+            assert sum(fetched.values()) <= 1  # the other has it from the scheduler
+            client.restart_workers(list(fetched))
+
+
+class Forgetful(cf.Executor):
+    """An executor of no known kind, with one worker that can lose its memory."""
+
+    def __init__(self):
+        self.sizes = []
+
+    def submit(self, call, order, parcel):
+        if len(self.sizes) == 12:
+            parcels._parcels.clear()
+        self.sizes.append(len(parcel or b""))
+        (future := cf.Future()).set_result(call(order, parcel))
+        return future
+
+
+def test_a_parcel_is_sent_only_to_a_worker_that_lacks_it():
+    executor, work = Forgetful(), functools.partial(weighed, ballast=np.zeros(100_000))
+    results = Budget(executor=executor, workers=1).run(work, list(range(20)))
+    assert [result[0] for result in results] == list(range(20))
+    assert np.count_nonzero(executor.sizes) == 2
+
+
+class Silent(cf.Executor):
+    def __init__(self, size=1):
+        self.futures, self._max_workers = [], size
+
+    def submit(self, *_):
+        self.futures.append(cf.Future())
+        return self.futures[-1]
+
+
+def test_the_jobs_in_flight_follow_the_size_of_the_executor(client):
+    with pytest.raises(OutOfTime):
+        next(Budget(0.0, executor=(executor := Silent(50))).run(abs, list(range(1000))))
+    assert len(executor.futures) == 200 and all(x.cancelled() for x in executor.futures)
+    budget = Budget(executor=client)
+    assert list(budget.run(abs, [-1, -2])) == [1, 2]
+    assert budget._remote._size() == 2
+
+
+def test_a_time_limit_and_ctrl_c_end_the_wait_for_an_empty_cluster(caplog):
+    region = case("fir").region
+    with local_cluster(n_workers=0) as cluster, Client(cluster, set_as_default=False) as client:
+        late = region.pave(time_limit=0.3, executor=client)
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+        interrupted = region.pave(executor=client)
+    assert (late.status, interrupted.status) == ("time", "interrupted")
+    assert "no workers" in caplog.text
+    check_sound(late, "fir")
+    with pytest.raises(ValueError, match="closed"):
+        region.pave(executor=client)
+
+
+def test_another_version_is_refused(client, pool, monkeypatch):
+    monkeypatch.setattr("setregions.engine.remote.edition", lambda: 0)
+    for executor in client, pool:
+        with pytest.raises(ValueError, match="another version"):
+            case("fir").region.pave(executor=executor)
+
+
+def test_what_is_no_working_executor_is_refused():
+    (closed := cf.ThreadPoolExecutor(1)).shutdown()
+    for executor, words in ("tcp://host", "must be a Dask"), (4, "must be"), (closed, "no work"):
+        with pytest.raises(ValueError, match=words):
+            case("fir").region.pave(executor=executor)
+        with pytest.raises(ValueError, match=words):
+            study(executor=executor)
+
+
+def simulate(rng):
+    u = rng.normal(size=20)
+    return sr.LinearRegression(u, u + rng.normal(size=20)), [1.0]
+
+
+def half(model, seed):
+    return sr.SPS(model, 0.5, m=10, rng=seed)
+
+
+def study(method=half, **options):
+    return sr.coverage(simulate, {"half": method}, 131, rng=1, **options)
+
+
+def test_a_study_is_the_same_on_any_executor(client, pool):
+    local = study()
+    assert 40 < local["half"].hits < 90
+    with cf.ThreadPoolExecutor(2) as threads:
+        for executor in client, pool, threads:
+            assert study(executor=executor) == local
+        for executor in client, threads, client.get_executor():
+            assert study(lambda model, seed: half(model, seed), executor=executor) == local
+    with pytest.raises(ValueError, match=r"cannot pickle.*top level of a module"):
+        study(lambda model, seed: half(model, seed), executor=pool)
+
+
+def test_the_command_line_takes_a_scheduler(client, run):  # noqa: F811
+    pave, remote = "pave data.csv --y out --x a --seed 1", f"--scheduler {client.scheduler.address}"
+    before = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert as_json(run, f"{pave} {remote} --save p.npz") == as_json(run, f"{pave} --workers 1")
+    assert client.run(lambda dask_worker: dask_worker.state.executed_count) != before
+    assert as_json(run, f"refine p.npz {remote} --save q.npz") == as_json(run, "refine p.npz")
+
+
+def test_the_command_line_names_what_is_wrong(run, monkeypatch):  # noqa: F811
+    def check(options, words):
+        status, output, errors = run(f"pave data.csv --y out --x a {options}")
+        assert (status, output, errors.count("\n")) == (2, "", 1) and words in errors
+
+    monkeypatch.setattr("setregions.cli.search._CONNECT_SECONDS", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        option = f"--scheduler tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        check(option, "cannot reach")
+        check("--scheduler ''", "takes an address")
+        check("--workers 0", "workers must")
+        monkeypatch.setitem(sys.modules, "distributed", None)
+        check(option, 'pip install ".[dask]"')
