@@ -157,22 +157,6 @@ def weighed(job, ballast):
     return job, os.getpid(), id(ballast)
 
 
-def test_a_heavy_parcel_reaches_every_worker_once_and_outlives_them():
-    work, jobs = functools.partial(weighed, ballast=np.zeros(3_000_000)), list(range(40))
-    with local_cluster(n_workers=2) as cluster, Client(cluster, set_as_default=False) as client:
-        budget = Budget(executor=client)
-        for _ in range(2):
-            copies = set()
-            for _ in range(2):
-                results = list(budget.run(work, jobs))
-                assert [result[0] for result in results] == jobs
-                copies |= {result[1:] for result in results}
-            assert len(copies) == len(dict(copies)) == 2
-            fetched = client.run(lambda dask_worker: dask_worker.transfer_incoming_count_total)
-            assert sum(fetched.values()) <= 1  # the other has it from the scheduler
-            client.restart_workers(list(fetched))
-
-
 class Forgetful(cf.Executor):
     """An executor of no known kind, with one worker that can lose its memory."""
 
@@ -288,3 +272,21 @@ def test_the_command_line_names_what_is_wrong(run, monkeypatch):  # noqa: F811
         check("--workers 0", "workers must")
         monkeypatch.setitem(sys.modules, "distributed", None)
         check(option, 'pip install ".[dask]"')
+
+
+def test_a_heavy_parcel_reaches_every_worker_once_and_outlives_them(client):
+    def fetches():
+        return client.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total)
+
+    work, jobs = functools.partial(weighed, ballast=np.zeros(3_000_000)), list(range(40))
+    budget = Budget(executor=client)
+    for restart in False, True:
+        if restart:
+            client.restart_workers(list(fetches()))
+            client.wait_for_workers(2)
+        before = sum(fetches().values())
+        results = [*budget.run(work, jobs), *budget.run(work, jobs)]
+        assert [result[0] for result in results] == 2 * jobs
+        copies = {result[1:] for result in results}
+        assert len(copies) == len(dict(copies)) == 2
+        assert sum(fetches().values()) - before == 1  # the other has it from the scheduler
