@@ -28,6 +28,7 @@ def _pavings() -> dict[str, tuple[sr.Region, float]]:
     return {
         "linear SPS, d = 4": (sr.SPS(linear, rng=1), 0.15),
         "ARX SPS, d = 3": (sr.SPS(sr.ARX(u, y, 1, 1, offset=True), rng=1), 0.05),
+        "output-error SPS, d = 2": (sr.SPS(sr.OutputError(u, y - 0.5, 1, 1), rng=1), 1e-4),
         "LAD, d = 3": (sr.LADSPS(line, rng=1), 0.05),
     }
 
@@ -39,9 +40,9 @@ class _Meter(ThreadPoolExecutor):
         super().__init__(1)
         self.batches: list[tuple[float, int, int]] = []
 
-    def submit(self, work: Callable[[Any], Any], job: Any) -> Future[Any]:
+    def submit(self, call: Callable[..., Any], work: Any, job: Any) -> Future[Any]:
         start, future = time.process_time(), Future()
-        future.set_result(result := work(job))
+        future.set_result(result := call(work, job))
         spent = time.process_time() - start
         self.batches.append((spent, len(pickle.dumps(job)), len(pickle.dumps(result))))
         return future
@@ -55,7 +56,8 @@ def _cost(
     executor: Executor | Client, sent: int, returned: int, others: Callable[[], float]
 ) -> tuple[float, float]:
     """For batches with no work: the CPU time of this process for each, and that of the others."""
-    budget, jobs = Budget(executor=executor), [(bytes(sent), returned)] * BATCHES
+    budget = Budget(executor=executor)
+    jobs = [(bytes(sent), returned) for _ in range(BATCHES)]  # distinct, or pickle would share them
     list(budget.run(_echo, jobs[:8]))
     before, start = others(), time.process_time()
     for _ in budget.run(_echo, jobs):
@@ -82,5 +84,5 @@ def rows() -> Iterator[Row]:
             yield Row(f"{name}, gap {gap:g}: work in a batch", duration(work), result=sizes)
             for kind, (executor, others) in executors.items():
                 here, there = _cost(executor, int(sent), int(returned), others)
-                result = f"{duration(there)} at the worker; feeds {(work + there) / here:.0f}"
+                result = f"worker {duration(there)}; speed-up at most {work / here:.1f}×"
                 yield Row(f"its cost to the caller on {kind}", duration(here), result=result)

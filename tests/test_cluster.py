@@ -268,6 +268,8 @@ def test_the_command_line_names_what_is_wrong(run, monkeypatch):  # noqa: F811
         reserved.bind(("127.0.0.1", 0))
         option = f"--scheduler tcp://127.0.0.1:{reserved.getsockname()[1]}"
         check(option, "cannot reach")
+        reserved.listen()  # and never answer
+        check(option, "no answer")
         check("--scheduler ''", "takes an address")
         check("--workers 0", "workers must")
         monkeypatch.setitem(sys.modules, "distributed", None)

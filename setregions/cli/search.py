@@ -53,8 +53,23 @@ def _connected(address: str | None) -> Iterator[Any]:
     if not host:
         raise ValueError(f"--scheduler takes an address such as tcp://HOST:8786, not {address!r}")
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        _knock(address)
+        client = Client(address, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:
-        raise ValueError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        cause = str(error) or f"no answer in {_CONNECT_SECONDS} s"
+        raise ValueError(f"cannot reach a Dask scheduler at {address}: {cause}") from None
     with client:
         yield client
+
+
+def _knock(address: str) -> None:
+    """A client would wait for ever at a port that accepts a connection and then stays silent."""
+    import asyncio
+
+    from distributed import Security
+    from distributed.comm import connect
+
+    async def greet() -> None:
+        await (await connect(address, **Security().get_connection_args("client"))).close()
+
+    asyncio.run(asyncio.wait_for(greet(), _CONNECT_SECONDS))

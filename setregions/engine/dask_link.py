@@ -24,6 +24,7 @@ _RECOUNT_SECONDS = 1.0
 class DaskLink(Link):
     """No call here waits for the scheduler, so a stalled one cannot hold up a time limit."""
 
+    bundle = 8  # a task costs the scheduler about as much as a job costs a worker
     losses = (KilledWorker,)
     refusals = RuntimeError, ClosedClientError
 
@@ -63,14 +64,14 @@ class DaskLink(Link):
 
     def submit(self, order: Order, parcel: Any, worker: str | None) -> Future[Any]:
         # A local function travels by value, so that the scheduler needs no setregions.
-        def reply(sender: int, name: str, job: bytes, parcel: bytes | None) -> bytes | str:
+        def reply(sender: int, name: str, jobs: bytes, parcel: bytes | None) -> bytes | str:
             from distributed import get_worker
 
             try:
                 from setregions.engine.parcels import perform
             except ImportError as error:
                 raise ValueError(f"a worker lacks this version of setregions: {error}") from None
-            return perform((sender, name, job), parcel) or get_worker().address
+            return perform((sender, name, jobs), parcel) or get_worker().address
 
         place: Any = {"workers": [worker], "allow_other_workers": True} if worker else {}
         task = self._client.submit(reply, *order, parcel, key=_key("job"), **place)
@@ -78,7 +79,7 @@ class DaskLink(Link):
 
     async def _result(self, task: Any) -> Any:
         try:
-            return await self._client.gather(task, asynchronous=True)
+            return await task
         finally:
             task.release()
 

@@ -15,7 +15,7 @@ from typing import Any
 from setregions.engine.parcels import Order, perform
 
 Reply = bytes | str
-"""A pickled result, or the name of a worker that lacks the parcel."""
+"""Pickled results, or the name of a worker that lacks the parcel."""
 _UNPICKLABLE = pickle.PicklingError, AttributeError, TypeError
 
 
@@ -29,8 +29,10 @@ def cores() -> int:
 class Link:
     """To any executor, wherever its workers are."""
 
+    bundle = 1
+    """The most jobs in one order."""
     losses: tuple[type[Exception], ...] = ()
-    """Errors that say that one job was lost, though the executor still works."""
+    """Errors that say that one order was lost, though the executor still works."""
     refusals: tuple[type[Exception], ...] = (RuntimeError,)
     """Errors that say that it takes no more work."""
 
@@ -59,6 +61,9 @@ class Link:
     def receive(self, future: Future[Any]) -> Reply:
         return future.result()
 
+    def close(self) -> None:
+        """Free what the link holds, once its executor is broken."""
+
 
 def _reply(order: Order, parcel: Any) -> Reply:
     return perform(order, parcel) or f"{platform.node()} {os.getpid()}"
@@ -74,7 +79,10 @@ class PoolLink(Link):
     def __init__(self, executor: ProcessPoolExecutor) -> None:
         super().__init__(executor)
         self._folder = Path(tempfile.mkdtemp(prefix="setregions-"))
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._remove = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+
+    def close(self) -> None:
+        self._remove()
 
     def pack(self, work: Callable[..., Any]) -> Path:
         try:

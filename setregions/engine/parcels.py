@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 Order = tuple[int, str, bytes]
-"""The sender's edition, the name of a parcel, and a pickled job with its keywords."""
+"""The sender's edition, the name of a parcel, and some jobs, pickled with their keywords."""
 _KEPT = 4  # parcels
 _parcels: dict[str, Callable[..., Any]] = {}
 _lock = threading.Lock()
@@ -27,7 +27,7 @@ def edition() -> int:
 
 
 def perform(order: Order, parcel: Any) -> bytes | None:
-    """The pickled result, or None if the parcel is neither given nor kept here."""
+    """The pickled results, or None if the parcel is neither given nor kept here."""
     sender, name, pickled = order
     if sender != edition():
         raise ValueError("a worker has another version of setregions; install the same one on all")
@@ -38,8 +38,12 @@ def perform(order: Order, parcel: Any) -> bytes | None:
         _parcels[name] = work = work or _unpacked(parcel)
         if len(_parcels) > _KEPT:
             del _parcels[next(iter(_parcels))]
-    job, keywords = pickle.loads(pickled)
-    return pickle.dumps(work(job, **keywords), pickle.HIGHEST_PROTOCOL)
+    jobs, keywords = pickle.loads(pickled)
+    return pickle.dumps(each(work, jobs, **keywords), pickle.HIGHEST_PROTOCOL)
+
+
+def each(work: Callable[..., Any], jobs: list[Any], /, **keywords: Any) -> list[Any]:
+    return [work(job, **keywords) for job in jobs]
 
 
 def _unpacked(parcel: Any) -> Callable[..., Any]:

@@ -21,7 +21,7 @@ from numbers import Number
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from setregions.engine.links import Link, PoolLink
-from setregions.engine.parcels import edition
+from setregions.engine.parcels import each, edition
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 AnyExecutor: TypeAlias = "Executor | Client"
 Work = Callable[..., Any]
 _log = logging.getLogger("setregions")
-_AHEAD = 4  # jobs for each worker, sent but not yet handed on
+_AHEAD = 4  # orders for each worker, sent but not yet handed on
 _GLANCE_SECONDS = 0.02
 
 
@@ -58,17 +58,20 @@ class Remote:
         """Yield work(job) for each job in turn. If the executor breaks, `locally` does the rest."""
         done = 0
         if not self._broken:
-            flight = _Flight(self, work, jobs)
+            flight = _Flight(self, work)
             try:
+                step = min(max(len(jobs) // (_AHEAD * self._size()), 1), self._link.bundle)
+                flight.bundles = [jobs[k : k + step] for k in range(0, len(jobs), step)]
                 while done < len(jobs):
-                    flight.send_until(done + _AHEAD * self._size())
-                    if done in flight.results:
-                        yield flight.results.pop(done)
-                        done += 1
+                    flight.send_until(done // step + _AHEAD * self._size())
+                    if done // step in flight.results:
+                        yield from flight.results.pop(done // step)
+                        done += step
                     elif not flight.collect() and out_of_time():
                         raise OutOfTime
             except BrokenExecutor as error:
                 self._broken = True
+                self._link.close()
                 _log.warning("setregions: the executor broke, so the rest runs here (%s)", error)
             finally:
                 flight.cancel()
@@ -77,21 +80,21 @@ class Remote:
     def _size(self) -> int:
         return self._workers or self._attempt(self._link.size)
 
-    def submit(self, work: Work, job: Any, worker: str | None) -> Future[Any]:
+    def submit(self, work: Work, jobs: list[Any], worker: str | None) -> Future[Any]:
         """The parcel goes along if it is light, or if `worker` asked for it."""
         if self._threads is not None:
-            future = self._attempt(self._threads.submit, work, job)
+            future = self._attempt(self._threads.submit, each, work, jobs)
         else:
             keywords = self._pack(work)
             name, parcel = self._parcel
-            order = edition(), name, pickle.dumps((job, keywords), pickle.HIGHEST_PROTOCOL)
+            order = edition(), name, pickle.dumps((jobs, keywords), pickle.HIGHEST_PROTOCOL)
             along = parcel if worker or self._link.is_light(parcel) else None
             future = self._attempt(self._link.submit, order, along, worker)
         self._used = True
         return future
 
     def receive(self, future: Future[Any], redo: Callable[[], Any]) -> tuple[Any, str | None]:
-        """A result, or else the worker that lacks the parcel."""
+        """The results, or else the worker that lacks the parcel."""
         try:
             reply = self._link.receive(future)
         except (CancelledError, *self._link.losses):
@@ -123,22 +126,23 @@ class Remote:
 
 
 class _Flight:
-    """The jobs of one run, by their numbers."""
+    """The bundles of jobs of one run, by their numbers."""
 
-    def __init__(self, remote: Remote, work: Work, jobs: list[Any]) -> None:
-        self._remote, self._work, self._jobs = remote, work, jobs
+    def __init__(self, remote: Remote, work: Work) -> None:
+        self._remote, self._work = remote, work
+        self.bundles: list[list[Any]] = []
         self._sent = 0
         self._away: dict[Future[Any], tuple[int, str | None]] = {}
         self._held: dict[str, list[int]] = {}  # until the parcel has reached that worker
         self.results: dict[int, Any] = {}
 
     def send_until(self, stop: int) -> None:
-        while self._sent < min(stop, len(self._jobs)):
+        while self._sent < min(stop, len(self.bundles)):
             self._send(self._sent)
             self._sent += 1
 
     def _send(self, number: int, worker: str | None = None) -> None:
-        self._away[self._remote.submit(self._work, self._jobs[number], worker)] = number, worker
+        self._away[self._remote.submit(self._work, self.bundles[number], worker)] = number, worker
 
     def collect(self) -> bool:
         """Wait briefly for replies, and say whether any came."""
@@ -146,7 +150,7 @@ class _Flight:
         finished = [x for x in self._away if x.done()]  # `wait` leaves out cancelled ones
         for future in finished:
             number, supplied = self._away.pop(future)
-            redo = functools.partial(self._work, self._jobs[number])
+            redo = functools.partial(each, self._work, self.bundles[number])
             result, lacking = self._remote.receive(future, redo)
             if lacking is None:
                 self.results[number] = result
