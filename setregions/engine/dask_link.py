@@ -6,7 +6,7 @@ import pickle
 import time
 import uuid
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from typing import Any
 
 import cloudpickle
@@ -25,7 +25,7 @@ class DaskLink(Link):
     """No call here waits for the scheduler, so a stalled one cannot hold up a time limit."""
 
     bundle = 8  # a task costs the scheduler about as much as a job costs a worker
-    losses = (KilledWorker,)
+    losses = CancelledError, KilledWorker
     refusals = RuntimeError, ClosedClientError
 
     def __init__(self, client: Client) -> None:

@@ -8,7 +8,7 @@ import tempfile
 import uuid
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ class Link:
 
     bundle = 1
     """The most jobs in one order."""
-    losses: tuple[type[Exception], ...] = ()
+    losses: tuple[type[Exception], ...] = (CancelledError,)
     """Errors that say that one order was lost, though the executor still works."""
     refusals: tuple[type[Exception], ...] = (RuntimeError,)
     """Errors that say that it takes no more work."""

@@ -10,7 +10,6 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
-    CancelledError,
     Executor,
     Future,
     ProcessPoolExecutor,
@@ -97,7 +96,7 @@ class Remote:
         """The results, or else the worker that lacks the parcel."""
         try:
             reply = self._link.receive(future)
-        except (CancelledError, *self._link.losses):
+        except self._link.losses:
             return redo(), None
         if self._threads is not None:
             return reply, None
