@@ -33,6 +33,22 @@ def _pavings() -> dict[str, tuple[sr.Region, float]]:
     }
 
 
+def _simulate(rng: np.random.Generator) -> tuple[sr.LinearRegression, list[float]]:
+    X = rng.normal(size=(50, 2))
+    return sr.LinearRegression(X, X.sum(axis=1) + rng.laplace(size=50)), [1.0, 1.0]
+
+
+def _metered() -> Iterator[tuple[str, list[tuple[float, int, int]]]]:
+    for name, (region, gap) in _pavings().items():
+        region.pave(0.9, workers=1)  # compile first
+        region.pave(gap, executor=(meter := _Meter()))
+        yield f"{name}, gap {gap:g}", meter.batches
+    methods = {"SPS": lambda model, seed: sr.SPS(model, rng=seed)}
+    sr.coverage(_simulate, methods, 1)
+    sr.coverage(_simulate, methods, 10_000, rng=1, executor=(meter := _Meter()), progress=False)
+    yield "coverage of SPS, 10,000 trials", meter.batches
+
+
 class _Meter(ThreadPoolExecutor):
     """Runs each batch at once, and notes its time and the bytes that would travel."""
 
@@ -76,12 +92,10 @@ def rows() -> Iterator[Row]:
             "Dask": (client, lambda: sum(client.run(time.process_time).values())),
             "a process pool": (pool, lambda: pool.submit(time.process_time).result()),
         }
-        for name, (region, gap) in _pavings().items():
-            region.pave(0.9, workers=1)  # compile first
-            region.pave(gap, executor=(meter := _Meter()))
-            work, sent, returned = np.mean(meter.batches, axis=0)
-            sizes = f"{len(meter.batches)} batches of {(sent + returned) / 1e3:.0f} kB"
-            yield Row(f"{name}, gap {gap:g}: work in a batch", duration(work), result=sizes)
+        for name, batches in _metered():
+            work, sent, returned = np.mean(batches, axis=0)
+            sizes = f"{len(batches)} batches of {(sent + returned) / 1e3:,.1f} kB"
+            yield Row(f"{name}: work in a batch", duration(work), result=sizes)
             for kind, (executor, others) in executors.items():
                 here, there = _cost(executor, int(sent), int(returned), others)
                 result = f"worker {duration(there)}; speed-up at most {work / here:.1f}×"
