@@ -131,6 +131,13 @@ def kill_on_the_way(monkeypatch, pid):
     return taken
 
 
+def wait_for_replacements(client, killed):
+    deadline = time.monotonic() + 60
+    while len(client.nthreads().keys() - set(killed)) < 2:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 def large():
     """Its parcel is too heavy to go with every job."""
     return sr.SPS(sr.LinearRegression(*random_data(3, n=60)), 0.9, m=200, rng=1)
@@ -138,10 +145,11 @@ def large():
 
 def test_a_killed_dask_worker(client, monkeypatch, caplog):
     local = large().pave(0.003)
-    killed = kill_on_the_way(monkeypatch, min(client.run(os.getpid).values()))
+    address, pid = client.run(os.getpid).popitem()
+    killed = kill_on_the_way(monkeypatch, pid)
     check_identical(large().pave(0.003, executor=client), local)
     assert killed and "runs here" not in caplog.text
-    client.wait_for_workers(2)
+    wait_for_replacements(client, [address])
 
 
 def test_a_killed_process_leaves_the_rest_to_this_one(monkeypatch, caplog):
@@ -284,8 +292,9 @@ def test_a_heavy_parcel_reaches_every_worker_once_and_outlives_them(client):
     budget = Budget(executor=client)
     for restart in False, True:
         if restart:
-            client.restart_workers(list(fetches()))
-            client.wait_for_workers(2)
+            for pid in (old := client.run(os.getpid)).values():
+                os.kill(pid, signal.SIGKILL)
+            wait_for_replacements(client, old)
         before = sum(fetches().values())
         results = [*budget.run(work, jobs), *budget.run(work, jobs)]
         assert [result[0] for result in results] == 2 * jobs
