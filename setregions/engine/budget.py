@@ -1,6 +1,8 @@
 """What a search may spend, and who does its work."""
 
+import functools
 import math
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -16,7 +18,6 @@ from setregions.engine.remote import AnyExecutor, Remote
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 DEFAULT_MEMORY = 1_000_000_000
-_WORTH_THREADS = 4  # jobs
 
 
 @dataclass
@@ -63,11 +64,16 @@ class Budget:
 
     def _run_here(self, work: Callable[[Job], Result], jobs: list[Job]) -> Generator[Result]:
         workers = self.workers or cores()
-        if workers > 1 and len(jobs) >= _WORTH_THREADS:
-            with ThreadPoolExecutor(workers) as pool:
-                yield from _in_order(pool, work, jobs, 2 * workers)
+        if workers > 1 and len(jobs) > 1:
+            yield from _in_order(_pool(workers, os.getpid()), work, jobs, 2 * workers)
         else:
             yield from map(work, jobs)
+
+
+@functools.lru_cache(1)
+def _pool(workers: int, _process: int) -> Executor:
+    """Threads are kept, with their work space. Those of a parent process do not survive a fork."""
+    return ThreadPoolExecutor(workers, "setregions")
 
 
 def _in_order(

@@ -68,10 +68,10 @@ class Frontier:
         for run in runs:
             group.append(run)
             if 4.0 * sum(map(self._effort, group)) > 1.0:
-                yield _joined(group, len(self._comparisons.table))
+                yield Leaves.joined(group, len(self._comparisons.table))
                 group = []
         if group:
-            yield _joined(group, len(self._comparisons.table))
+            yield Leaves.joined(group, len(self._comparisons.table))
 
     def _effort(self, run: Leaves) -> float:
         return self._comparisons.effort(len(run.live) + len(run.cells), len(run.cells))
@@ -95,7 +95,7 @@ class Frontier:
 
     def _judge(self, run: Leaves) -> list[Leaves]:
         self.effort += self._effort(run)
-        judged = subdivide(run, self._comparisons, self._own_groups, self.lattice, _LARGE)
+        judged = subdivide([run], self._comparisons, self._own_groups, self.lattice, _LARGE)
         inside = np.concatenate([x.kinds for x in judged]) == INSIDE
         centres, halves, _ = run.geometry()
         runs = [*map(_only_open, judged), self._inside(centres[inside], halves[inside])]
@@ -121,16 +121,3 @@ def _only_open(run: Leaves) -> Leaves:
 def _select(run: Leaves, mask: Bools) -> Leaves:
     live = run.live[np.repeat(mask, run.counts[:, 0])]
     return Leaves._make([*(array[mask] for array in run[:4]), live, *run[5:]])
-
-
-def _joined(runs: list[Leaves], shared: int) -> Leaves:
-    fitted, live, offset = [], [], 0
-    for run in runs:
-        live.append(np.where(run.live < shared, run.live, run.live + offset))
-        if run.fitted is not None:
-            fitted.append(run.fitted)
-            offset += len(run.fitted)
-    arrays = [
-        np.concatenate(parts) for parts in (*zip(*(run[:4] for run in runs), strict=True), live)
-    ]
-    return Leaves._make([*arrays, 0.0, 0.0, 0.0, np.concatenate(fitted) if fitted else None])

@@ -54,6 +54,20 @@ class Leaves(NamedTuple):
         depths, kinds = np.zeros(1, np.uint8), np.full(1, OPEN, np.int8)
         return cls(depths, kinds, cell, counts, comparisons.live, 0.0, volume, np.inf)
 
+    @classmethod
+    def joined(cls, runs: list["Leaves"], shared: int) -> "Leaves":
+        """One run to be refined, so without totals. `shared` rows hold everywhere."""
+        if len(runs) == 1:
+            return runs[0]
+        fitted, live, offset = [], [], 0
+        for run in runs:
+            live.append(np.where(run.live < shared, run.live, run.live + offset))
+            if run.fitted is not None:
+                fitted.append(run.fitted)
+                offset += len(run.fitted)
+        arrays = map(np.concatenate, (*zip(*(run[:4] for run in runs), strict=True), live))
+        return cls._make([*arrays, 0.0, 0.0, 0.0, np.concatenate(fitted) if fitted else None])
+
     def geometry(self) -> tuple[Floats, Floats, Floats]:
         """The centres, half-widths and normals of the cells."""
         centres, halves, normals = (x.copy() for x in np.split(self.cells[:, PLACE:], 3, axis=1))

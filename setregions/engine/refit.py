@@ -72,6 +72,12 @@ def _list_due(
     return count, box
 
 
+def stale_load(leaves: Leaves, tolerance: float) -> tuple[int, int]:
+    """At most how many rows `refit` replaces, and in how many cells."""
+    stale = (leaves.cells[:, STALE] != 0.0) & (leaves.cells[:, WORTH] > tolerance)
+    return int(leaves.counts[:, 0] @ stale), int(np.count_nonzero(stale))
+
+
 def keep_fits(leaves: Leaves, table: Floats, shared: int) -> Leaves:
     """Give a run the rows of `table` that it uses, beyond the first `shared`."""
     used = np.empty(len(leaves.live), np.int64)

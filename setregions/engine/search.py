@@ -1,6 +1,7 @@
 """Refine a paving in rounds, so that it is valid and even whenever it stops."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Literal
 
@@ -8,11 +9,13 @@ from setregions.engine.budget import Budget
 from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import WORTH, Leaves
+from setregions.engine.refit import stale_load
 from setregions.engine.remote import OutOfTime
 from setregions.engine.subdivide import subdivide, total_volume
 
 Status = Literal["converged", "time", "memory", "precision", "interrupted"]
 _FEW_CELLS = 512
+_LEAST_LOAD = 1 / 16  # of a batch, for copying a run
 
 
 def relative_gap(lower: float, upper: float) -> float:
@@ -97,25 +100,25 @@ class Search:
         return None
 
     def _pass(
-        self, work: Callable[[Leaves], list[Leaves]], tolerance: float, budget: Budget
+        self, work: Callable[[list[Leaves]], list[Leaves]], tolerance: float, budget: Budget
     ) -> Status | None:
         """Hand each run that is above the tolerance to `work`, once."""
-        slots = [[run] for run in self.runs]
+        slots = self._slots(tolerance)
         due = [slot for slot in slots if slot[0].worth > tolerance]
         used = sum(run.nbytes for run in self.runs)
         lower, upper = total_volume(self.runs)
-        results = budget.run(work, [slot[0] for slot in due])
+        results = budget.run(work, [slot.copy() for slot in due])
         try:
             for slot, runs in zip(due, results, strict=True):
-                old = slot[0]
-                used += sum(run.nbytes for run in runs) - old.nbytes
+                old = slot.copy()
+                used += sum(run.nbytes for run in runs) - sum(run.nbytes for run in old)
                 if used > budget.memory:
                     return "memory"
-                slot[:] = runs  # one step, so Ctrl-C finds the old run or the new ones
-                self.effort += self.comparisons.effort(len(old.live), len(old.cells))
+                slot[:] = runs  # one step, so Ctrl-C finds the old runs or the new ones
+                self.effort += sum(self.comparisons.effort(len(x.live), len(x.cells)) for x in old)
                 if budget.progress is not None:
-                    new_lower, new_upper = total_volume(runs)
-                    lower, upper = lower + new_lower - old.inner, upper + new_upper - old.outer
+                    before, after = total_volume(old), total_volume(runs)
+                    lower, upper = lower + after[0] - before[0], upper + after[1] - before[1]
                     budget.progress(relative_gap(lower, upper))
                 if budget.out_of_time():
                     return "time"
@@ -123,3 +126,18 @@ class Search:
             self.runs = [run for slot in slots for run in slot]
             results.close()
         return None
+
+    def _slots(self, tolerance: float) -> list[list[Leaves]]:
+        """The runs in order. Neighbours with few rows to fit share a job, to spare calls."""
+        slots: list[list[Leaves]] = []
+        room = 0.0
+        for run in self.runs:
+            load = math.inf
+            if self.comparisons.sources and run.worth > tolerance and len(self.runs) > 1:
+                load = _LEAST_LOAD + self.comparisons.effort(*stale_load(run, tolerance))
+            if load > room:
+                slots.append([])
+                room = 1.0
+            slots[-1].append(run)
+            room -= load
+        return slots

@@ -189,13 +189,13 @@ _buffers = _Buffers()
 
 @proof
 def subdivide(
-    leaves: Leaves, comparisons: Comparisons, own_groups: int, lattice: Lattice, tolerance: float
+    job: list[Leaves], comparisons: Comparisons, own_groups: int, lattice: Lattice, tolerance: float
 ) -> list[Leaves]:
-    """Refine a run of leaves toward `tolerance`. Cells that are stale, or find no room, wait."""
+    """Refine neighbouring runs toward `tolerance`. Cells that are stale, or find no room, wait."""
     shared, refits = len(comparisons.table), bool(comparisons.sources)
     _buffers.fit(lattice.dimension, len(comparisons.need), shared)
     target = _buffers.target
-    table = comparisons.table
+    leaves, table = Leaves.joined(job, shared), comparisons.table
     if refits:
         leaves, table = refit(leaves, comparisons, lattice, tolerance)
     most, cursor = (comparisons.batch, min(comparisons.box_batch, _CELLS)), np.zeros(3, np.int64)
