@@ -23,7 +23,7 @@ from setregions.engine.comparisons import HOPELESS, NARROW, local_rows, used_box
 _FEW_SWITCHES = 2
 _LEAST_BLAME = 0.5
 _DEGREE = 2  # of Taylor models
-DOUBLES = 1 << 21  # worked on at once, so that they stay in the cache
+DOUBLES = 1 << 20  # worked on at once, so that they stay in the cache
 _WORK = 1 << 23  # doubles that take some tens of milliseconds
 
 
