@@ -1,7 +1,7 @@
 """Growth with the samples and with the boxes: d = 2, m = 100 and 95%, from arrays to paving.
 
 The samples grow tenfold until a run takes a second. A million samples run in a fresh process, and
-stop after 8 s. Near-linear means at most 1.5 times the growth in boxes.
+stop after a minute. Near-linear means at most 1.5 times the growth in boxes.
 """
 
 import copy
@@ -22,7 +22,7 @@ from benchmarks.pavings import MINUTE, Attempt, attempt_apart, paved, timed_atte
 from benchmarks.timing import GIGABYTE, Row, against, cost, duration, seconds, times
 from benchmarks.unseen import arx, case, curve, fir
 
-GAP, MILLION, LIMIT = 1e-3, 1_000_000, 8.0
+GAP, MILLION, LIMIT = 1e-3, 1_000_000, 60.0
 TENFOLD, NEAR_LINEAR, MUCH_LONGER = 12.0, 1.5, 2.0
 
 

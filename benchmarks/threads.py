@@ -25,8 +25,8 @@ def rows() -> Iterator[Row]:
         yield Row("every row", "", result="not measured, as this process has one core")
         return
     yield _row("SPS, FIR, d = 4", case(sr.SPS, fir, 4), 0.03)
-    yield _row("SPCR, ARX, d = 3", case(sr.SPCR, arx, 3), 0.1)
-    yield _row("SPS, ARX, d = 3", case(sr.SPS, arx, 3), 0.01)
+    yield _row("SPCR, ARX, d = 3", case(sr.SPCR, arx, 3), 0.01)
+    yield _row("SPS, ARX, d = 3", case(sr.SPS, arx, 3), 0.002)
     yield _row("LADSPS, FIR, d = 3", case(sr.LADSPS, fir, 3), 0.3)
     yield _row("SPS, saturation curve, d = 2, n = 1,000", case(sr.SPS, curve, n=1000), 1e-4)
     yield _row("Constraints, d = 3", partial(unseen.beacons, 3), 0.002, box=[[-5.0, 5.0]] * 3)

@@ -13,7 +13,7 @@ import setregions
 USE = """
 import setregions.arithmetic.products as products, numpy as np
 assert products.accurate_product(np.eye(2), np.eye(2)).value[0, 0] == 1.0
-print(products.__file__, sum(products._compensated.stats.cache_hits.values()))
+print(products.__file__, sum(products.compensated.stats.cache_hits.values()))
 """
 
 

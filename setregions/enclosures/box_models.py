@@ -127,9 +127,17 @@ class BoxModels:
         """Quadratics in ξ with the signs of Z_i − Z_0, their remainders, and the blame."""
         centres, reach, boxes = used_boxes(centres, reach, boxes)
         each = np.arange(len(centres))
-        references = self._models(centres, reach, each, 0 * each, np.zeros(len(each)), case)
-        given = centres, reach, boxes, rows, references.bounds[boxes, LEAST]
-        own = self._models(*given, case) if case else self._perturbed(*given)
+        if self.polynomial_moments is None and self._formula.variant is None:
+            # In one go, as a box's reference shares most of its signals with the other rows.
+            firsts = np.searchsorted(boxes, each)
+            given = np.insert(boxes, firsts, each), np.insert(rows, firsts, 0)
+            both = self._models(centres, reach, *given, np.zeros(len(given[0])), case)
+            references, own = (
+                Models._make(x[k] for x in both) for k in (given[1] == 0, given[1] > 0)
+            )
+        else:
+            references = self._models(centres, reach, each, 0 * each, np.zeros(len(each)))
+            own = self._perturbed(centres, reach, boxes, rows, references.bounds[boxes, LEAST])
         out = np.empty(own.quadratics.shape), np.empty(len(rows)), np.empty(own.changes.shape)
         # A program's enclosure drops its slopes on a wide box, so no axis may seem blameless.
         least_blame = _LEAST_BLAME * self._runs_program

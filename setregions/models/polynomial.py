@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import solve_banded
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_whole
@@ -133,16 +134,14 @@ class PolynomialModel(InputOutput, SignalModel):
 
     def _starts(self) -> list[Floats]:
         """ARX fits: one with no pole, and some on data filtered by the last fit's poles."""
-        from scipy.signal import lfilter
-
         order, starts, denominator = len(self.poles), [], np.ones(1)
         regressors = np.column_stack(
             [self.past_outputs(order), self.input_regressors(self.u), self.y]
         )
         for attempt in range(6 if self._places["f"] else 2):
-            data = lfilter([1.0], denominator, regressors, axis=0) * (
-                np.arange(regressors.shape[1]) >= order * (attempt == 0)
-            )
+            bands = np.repeat(denominator[:, None], self.n, axis=1)  # the filter 1/denominator
+            data = solve_banded((len(bands) - 1, 0), bands, regressors)
+            data[:, : order * (attempt == 0)] = 0.0
             scales = np.abs(data).max(axis=0).clip(1e-300)
             found = np.linalg.lstsq(data[:, :-1] / scales[:-1], data[:, -1])[0] / scales[:-1]
             roots = np.roots(np.append(1.0, -found[:order]))
