@@ -7,6 +7,7 @@ stop after a minute. Near-linear means at most 1.5 times the growth in boxes.
 import copy
 import io
 import itertools
+import math
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -19,7 +20,7 @@ import numpy as np
 import setregions as sr
 from benchmarks import unseen
 from benchmarks.pavings import MINUTE, Attempt, attempt_apart, paved, timed_attempt
-from benchmarks.timing import GIGABYTE, Row, against, cost, duration, seconds, times
+from benchmarks.timing import GIGABYTE, Cost, Row, against, cost, duration, seconds, times
 from benchmarks.unseen import arx, case, curve, fir
 
 GAP, MILLION, LIMIT = 1e-3, 1_000_000, 60.0
@@ -57,7 +58,10 @@ def _with_samples(name: str, build: Callable[..., sr.Region]) -> Iterator[Row]:
         ladder[n] = timed_attempt(partial(build, n=n), GAP, MINUTE)
         if n > 100 and ladder[n].cost.seconds > 1.0:
             break
-    million = attempt_apart(partial(build, n=MILLION), GAP, LIMIT)
+    try:
+        million = attempt_apart(partial(build, n=MILLION), GAP, LIMIT)
+    except ValueError:  # a traced function has a limit on its operations
+        million = Attempt(Cost(math.nan, math.inf), False, "refused")
     if million.reached and MILLION // 10 in ladder:
         ladder[MILLION] = million
     taken = [step.cost.seconds for step in ladder.values()]
@@ -71,6 +75,8 @@ def _with_samples(name: str, build: Callable[..., sr.Region]) -> Iterator[Row]:
         met=worst <= TENFOLD and not short,
     )
     row = million.row(f"{name}, gap {GAP:g}, n = {MILLION:,}", megabytes=GIGABYTE)
+    if million.outcome == "refused":
+        row = row._replace(ours="", memory="", result="refused", met=False)
     # A run that stopped short within the memory settles nothing.
     unsettled = not million.reached and million.cost.megabytes <= GIGABYTE
     yield row._replace(met=None) if unsettled else row

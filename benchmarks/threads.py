@@ -17,7 +17,7 @@ from benchmarks.timing import Row, against, once
 from benchmarks.unseen import arx, case, curve, fir
 
 COLUMNS = "work", "ours", "peer", "result", "target", "met"
-TARGET, REPEATS = 1.7, 2
+TARGET, REPEATS = 1.7, 4
 
 
 def rows() -> Iterator[Row]:
