@@ -12,7 +12,7 @@ import setregions as sr
 from benchmarks import systems
 from benchmarks.timing import Row, seconds, within
 from setregions.arithmetic.arrays import Floats
-from setregions.methods.checking import FALSE_ALARMS, check
+from setregions.methods.checking.check import FALSE_ALARMS, check
 
 COLUMNS = "work", "ours", "target", "met"
 Rng = np.random.Generator

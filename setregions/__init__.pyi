@@ -30,7 +30,7 @@ from .models.polynomial import ARMAX as ARMAX
 from .models.polynomial import BoxJenkins as BoxJenkins
 from .models.polynomial import OutputError as OutputError
 from .paving.bounds import Bounds as Bounds
-from .paving.grid import Grid as Grid
+from .paving.grids.grid import Grid as Grid
 from .paving.result import Paving as Paving
 from .paving.verdict import Verdict as Verdict
 from .plants.plant_set import PlantSet as PlantSet

@@ -8,8 +8,8 @@ from cases import data_file
 from scipy.signal import lfilter
 
 import setregions as sr
-from setregions.methods.checking import check
-from setregions.methods.flip_statistics import _flip_tail
+from setregions.methods.checking.check import check
+from setregions.methods.checking.scores import _flip_tail
 
 N = 400
 X = np.column_stack([np.random.default_rng(0).normal(size=N), np.ones(N)])

@@ -20,9 +20,9 @@ from distributed import Client, LocalCluster
 from test_cli import as_json, run  # noqa: F401
 
 import setregions as sr
-from setregions.engine import parcels
 from setregions.engine.budget import Budget
-from setregions.engine.remote import OutOfTime
+from setregions.engine.cluster import parcels
+from setregions.engine.cluster.remote import OutOfTime
 
 X, Y = random_data(2, n=20)
 LINEAR, ARX = sr.LinearRegression(X, Y), systems.system(n=40).model
@@ -218,7 +218,7 @@ def test_a_time_limit_and_ctrl_c_end_the_wait_for_an_empty_cluster(caplog):
 
 
 def test_another_version_is_refused(client, pool, monkeypatch):
-    monkeypatch.setattr("setregions.engine.remote.edition", lambda: 0)
+    monkeypatch.setattr("setregions.engine.cluster.remote.edition", lambda: 0)
     for executor in client, pool:
         with pytest.raises(ValueError, match="another version"):
             case("fir").region.pave(executor=executor)

@@ -11,11 +11,11 @@ from systems import CATALOGUE, case, pairs, sps, system
 
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.products import accurate_product
-from setregions.arithmetic.roots import dominant_poles, root_near
-from setregions.arithmetic.signals import Affine
-from setregions.arithmetic.taylor import Map, OverBoxes
-from setregions.enclosures import projection
-from setregions.engine import comparisons as layout
+from setregions.arithmetic.signals.roots import dominant_poles, root_near
+from setregions.arithmetic.signals.spaces import Affine
+from setregions.arithmetic.signals.taylor_spaces import Map, OverBoxes
+from setregions.enclosures.local import projection
+from setregions.engine import rows as layout
 from setregions.paving.extent import _chart
 
 LEAST = Fraction(1, 2**2000)

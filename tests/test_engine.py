@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from setregions.engine.budget import Budget
-from setregions.engine.comparisons import Comparisons, quadratic_rows
+from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
+from setregions.engine.rows import quadratic_rows
 from setregions.engine.search import Search
 from setregions.engine.subdivide import total_volume
 from setregions.engine.volumes import shares

@@ -11,11 +11,11 @@ import pytest
 from cases import DATA
 from flint import arb, ctx
 
-from setregions.arithmetic import elementary, intervals
-from setregions.arithmetic.enclosing import FIRST, HIGH, LOW, REMAINDER, enclose
+from setregions.arithmetic.functions import elementary, intervals
+from setregions.arithmetic.functions.enclosing import FIRST, HIGH, LOW, REMAINDER, enclose
+from setregions.arithmetic.functions.program import EVERYWHERE, NOWHERE, PERHAPS
+from setregions.arithmetic.functions.tracing import Tape
 from setregions.arithmetic.monomials import monomials
-from setregions.arithmetic.program import EVERYWHERE, NOWHERE, PERHAPS
-from setregions.arithmetic.tracing import Tape
 
 VECTORS = DATA.parent / "itf1788" / "libieeep1788_elem.itl"
 ENTIRE = -np.inf, np.inf

@@ -8,11 +8,12 @@ import pytest
 import systems
 import twin
 
-from setregions.arithmetic.compiled import kernel
-from setregions.arithmetic.lanes import WIDTH, as_lanes, lane_space, load, store, where
-from setregions.arithmetic.taylor import Taylor, TaylorSpace
-from setregions.enclosures.moments import Moments
-from setregions.methods.rank_test import RankTest
+from setregions.arithmetic.compiler.compiled import kernel
+from setregions.arithmetic.compiler.lanes import WIDTH, as_lanes, lane_space, load, store, where
+from setregions.arithmetic.signals.taylor import Taylor
+from setregions.arithmetic.signals.taylor_spaces import TaylorSpace
+from setregions.enclosures.local.moments import Moments
+from setregions.methods.rules.rank import RankTest
 
 
 @kernel

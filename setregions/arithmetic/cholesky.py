@@ -3,7 +3,7 @@
 import math
 
 from setregions.arithmetic.arrays import Floats
-from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.rounding import EPS, TINY
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
-from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.products import writable
 from setregions.arithmetic.rounding import EPS, SAFETY, gamma
 

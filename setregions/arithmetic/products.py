@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norm_up, column_norms_up, gamma
 
 _BLOCK = 512

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dgeqrf
 from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.cholesky import dot
-from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.products import (
     Columns,

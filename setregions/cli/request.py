@@ -25,7 +25,7 @@ from setregions.models.base import Model
 from setregions.models.dynamic import ARX, FIR
 from setregions.models.linear import LinearRegression
 from setregions.models.polynomial import ARMAX, BoxJenkins, OutputError
-from setregions.paving.grid import Grid
+from setregions.paving.grids.grid import Grid
 from setregions.paving.result import Paving
 
 # For each method, the argument behind each of its own options.

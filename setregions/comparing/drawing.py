@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch, PathPatch
 
 from setregions.paving.drawing import legend_below, path_of
-from setregions.paving.missed import plane_shapes
+from setregions.paving.grids.missed import plane_shapes
 from setregions.paving.result import Paving
 
 _LINES = "-", "--", "-.", ":"

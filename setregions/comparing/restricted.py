@@ -9,7 +9,8 @@ import numpy as np
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame
 from setregions.engine.budget import Budget
-from setregions.engine.comparisons import GROUP, Comparisons, negated
+from setregions.engine.comparisons import Comparisons
+from setregions.engine.rows import GROUP, negated
 from setregions.engine.subdivide import total_volume
 from setregions.methods.region import Region
 from setregions.paving.domain import domain_for

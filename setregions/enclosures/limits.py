@@ -8,7 +8,8 @@ import numpy as np
 from flint import ctx
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.enclosing import (
+from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.functions.enclosing import (
     FIRST,
     HIGH,
     LOW,
@@ -17,12 +18,18 @@ from setregions.arithmetic.enclosing import (
     boxes_at_once,
     enclose,
 )
-from setregions.arithmetic.evaluating import PRECISIONS, Doubt, as_rational, certain_sign, evaluate
-from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.functions.evaluating import (
+    PRECISIONS,
+    Doubt,
+    as_rational,
+    certain_sign,
+    evaluate,
+)
+from setregions.arithmetic.functions.program import EVERYWHERE, NOWHERE, Program
 from setregions.arithmetic.monomials import monomials
-from setregions.arithmetic.program import EVERYWHERE, NOWHERE, Program
 from setregions.arithmetic.rounding import EPS, powers_of_two_above
-from setregions.engine.comparisons import MOST_LIVE, local_rows, used_boxes
+from setregions.engine.comparisons import MOST_LIVE, used_boxes
+from setregions.engine.rows import local_rows
 
 
 class Limits:

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import TypeVar
 
-from setregions.arithmetic.compiled import working_clock
+from setregions.arithmetic.compiler.compiled import working_clock
 from setregions.arithmetic.inputs import as_positive
-from setregions.engine.links import cores
-from setregions.engine.remote import AnyExecutor, Remote
+from setregions.engine.cluster.links import cores
+from setregions.engine.cluster.remote import AnyExecutor, Remote
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

@@ -7,10 +7,10 @@ from another, and the order statistics of those points place the planes.
 import math
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.rounding import EPS
-from setregions.engine.comparisons import GROUP, SIDES
 from setregions.engine.judge import HIGH, LOW, ROUNDING, SLOPE
+from setregions.engine.rows import GROUP, SIDES
 
 
 @kernel

@@ -1,8 +1,9 @@
 """The box test: which comparisons are settled on a box, and does that decide it?"""
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.compiled import kernel
-from setregions.engine.comparisons import (
+from setregions.arithmetic.compiler.compiled import kernel
+from setregions.engine.leaves import BEYOND, INSIDE, OPEN, OUTSIDE
+from setregions.engine.rows import (
     BEND_HIGH,
     BEND_LOW,
     CENTRE,
@@ -15,7 +16,6 @@ from setregions.engine.comparisons import (
     VALUE,
     VECTORS,
 )
-from setregions.engine.leaves import BEYOND, INSIDE, OPEN, OUTSIDE
 
 # The columns of `linear`. On the box, a function lies within gradient·(z − centre) + [LOW, HIGH];
 # ROUNDING is the part of that width which no splitting removes, and SWING bounds the gradient's
@@ -65,7 +65,7 @@ def judge(
                 bend_low += table[row, VECTORS + BEND_LOW * d + j] * (h * h)
                 bend_high += table[row, VECTORS + BEND_HIGH * d + j] * (h * h)
                 size += abs(offset) + h
-            rounding = table[row, NOISE] * (size * size)  # covers this code: see quadratic_rows
+            rounding = table[row, NOISE] * (size * size)  # covers this code: see rows.py
             error = rounding + table[row, REMAINDER]
             low, high = value + bend_low - error, value + bend_high + error
             holds, fails = low > swing, high < -swing  # with NaN, neither

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.engine.comparisons import NUMBER, Comparisons
+from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
+from setregions.engine.rows import NUMBER
 
 # Kinds of leaf. BEYOND fails only the groups that mark the search box, so it may hold members.
 # FORK + j is a box that is halved across axis j.

@@ -3,10 +3,11 @@
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.compiled import kernel
-from setregions.engine.comparisons import FITTED, GROUP, NUMBER, Comparisons, negated
+from setregions.arithmetic.compiler.compiled import kernel
+from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import OPEN, PLACE, STALE, WORTH, Leaves
+from setregions.engine.rows import FITTED, GROUP, NUMBER, negated
 
 # The rows of the list of what is due: its place in `live`, its box, its comparison, and its depth.
 _ENTRY, _BOX, _NUMBER, _DEPTH = range(4)

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Literal
 
 from setregions.engine.budget import Budget
+from setregions.engine.cluster.remote import OutOfTime
 from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import WORTH, Leaves
 from setregions.engine.refit import stale_load
-from setregions.engine.remote import OutOfTime
 from setregions.engine.subdivide import subdivide, total_volume
 
 Status = Literal["converged", "time", "memory", "precision", "interrupted"]

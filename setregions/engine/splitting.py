@@ -1,9 +1,9 @@
 """Whether and where to halve an open box, and how to walk over the halves. No proof rests on it."""
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.compiled import kernel
-from setregions.engine.comparisons import BLAME, FITTED, REMAINDER, VECTORS
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.engine.judge import HIGH, LOW, SWING
+from setregions.engine.rows import BLAME, FITTED, REMAINDER, VECTORS
 
 # A remainder dominates once it is this share of the curvature, plus that of the slope where several
 # comparisons compete. A row is replaced only after this many halvings.

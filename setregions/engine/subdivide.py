@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.compiled import announced, kernel
+from setregions.arithmetic.compiler.compiled import announced, kernel
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import EPS, gamma
-from setregions.engine.comparisons import MOST_LIVE, SIDES, Comparisons
+from setregions.engine.comparisons import MOST_LIVE, Comparisons
 from setregions.engine.cut import cut
 from setregions.engine.judge import SLOPE, judge
 from setregions.engine.lattice import DEPTHS, Lattice
@@ -29,6 +29,7 @@ from setregions.engine.leaves import (
     Leaves,
 )
 from setregions.engine.refit import keep_fits, refit
+from setregions.engine.rows import SIDES
 from setregions.engine.splitting import advance, descend, stray, weigh, widest
 from setregions.engine.volumes import shares
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.products import writable
 from setregions.engine.lattice import DEPTHS, Lattice
 from setregions.engine.leaves import (

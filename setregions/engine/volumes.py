@@ -1,7 +1,7 @@
 """The share of a box that lies below a plane."""
 
 from setregions.arithmetic.arrays import Floats
-from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.rounding import EPS
 
 

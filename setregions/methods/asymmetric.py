@@ -8,19 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.functions.program import Program
 from setregions.arithmetic.inputs import as_numbers
 from setregions.arithmetic.processor import proof
-from setregions.arithmetic.program import Program
-from setregions.enclosures.fixed_span import FixedSpan
-from setregions.enclosures.flip_points import FlipSums, Folds
-from setregions.enclosures.flip_search import ALWAYS_SETTLED
+from setregions.enclosures.flips.points import FlipSums, Folds
+from setregions.enclosures.flips.search import ALWAYS_SETTLED
+from setregions.enclosures.quadratic.fixed_span import FixedSpan
 from setregions.methods import asymmetry as theory
-from setregions.methods.flip_test import FlipTest
 from setregions.methods.least_deviations import least_deviations
 from setregions.methods.method import Method, as_model, independent_of
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
-from setregions.methods.rank_test import RankTest, Test
-from setregions.methods.switched import deviation_program, switched_test
+from setregions.methods.rules.base import Test
+from setregions.methods.rules.flips import FlipTest
+from setregions.methods.rules.rank import RankTest
+from setregions.methods.rules.switched import deviation_program, switched_test
 from setregions.models.base import Model
 from setregions.models.linear import as_exogenous
 from setregions.models.nonlinear import NonlinearRegression
@@ -30,8 +31,6 @@ Deviation = ArrayLike | Callable[[Floats], ArrayLike]
 
 class _Variant(Method):
     """Each variant ranks the squared projection of s_i∘v on X, for its own v."""
-
-    _signs_only = False
 
     @proof
     def _build(
@@ -73,11 +72,11 @@ class _Variant(Method):
         test: Test
         if linear is None or isinstance(deviation, Program):
             test = switched_test(
-                model, drawn, highest, self._signs_only, deviation, own.get("deltas")
+                model, drawn, highest, self.signs_only, deviation, own.get("deltas")
             )
             own |= {"deviation": deviation.record()} if isinstance(deviation, Program) else {}
-        elif self._signs_only or len(self.open_samples) or callable(folds) or folds.any():
-            parts = drawn.signs, drawn.tie_order, self._signs_only, folds, self.open_samples
+        elif self.signs_only or len(self.open_samples) or callable(folds) or folds.any():
+            parts = drawn.signs, drawn.tie_order, self.signs_only, folds, self.open_samples
             test = FlipTest(
                 FlipSums(linear.data, linear.basis, linear.fit.unit, *parts), m, m - highest
             )
@@ -89,7 +88,7 @@ class _Variant(Method):
     @property
     def estimate(self) -> Floats:
         """Least absolute deviations for the LAD variants, and else least squares."""
-        return (self._lad_estimate if self._signs_only else self.frame.origin).copy()
+        return (self._lad_estimate if self.signs_only else self.frame.origin).copy()
 
     @functools.cached_property
     @proof
@@ -121,7 +120,7 @@ class LADSPS(_Variant):
     are those of `SPS`.
     """
 
-    _signs_only = True
+    signs_only = True
 
     def __init__(
         self,
@@ -153,6 +152,8 @@ class RobustSPS(_Variant):
     open_samples : the indices of the open samples.
     """
 
+    assumes_symmetry = False
+
     def __init__(
         self,
         model: Model,
@@ -168,7 +169,7 @@ class RobustSPS(_Variant):
         self.asymmetry = eta = theory.as_share(asymmetry, "asymmetry")
         self._build(model, confidence, (m, rng, signs, tie_order), deltas, asymmetry=eta)
         count, chance = len(self.open_samples), theory.flip_probability(eta)
-        subject = "the signs of the noise" if self._signs_only else "the noise terms"
+        subject = "the signs of the noise" if self.signs_only else "the noise terms"
         self.guarantee = (
             f"The level is a lower bound, at least 1 - {self.q}/{self.m}, if the model is right "
             f"and {subject} are independent, with asymmetry at most {eta:g}{_apart(model)}. "
@@ -184,7 +185,7 @@ class RobustSPS(_Variant):
 class RobustLADSPS(RobustSPS):
     """`RobustSPS` on the signs of the residuals; `asymmetry` then bounds |P(w > 0) − P(w < 0)|."""
 
-    _signs_only = True
+    signs_only = True
 
 
 class OracleSPS(_Variant):
@@ -200,6 +201,8 @@ class OracleSPS(_Variant):
 
     The others are those of `SPS`.
     """
+
+    assumes_symmetry = False
 
     def __init__(
         self,
@@ -222,7 +225,7 @@ class OracleSPS(_Variant):
 class OracleLADSPS(OracleSPS):
     """`OracleSPS` on the signs of the residuals; `deviation` is then P(w > 0) − P(w < 0)."""
 
-    _signs_only = True
+    signs_only = True
 
 
 def _apart(model: Model) -> str:

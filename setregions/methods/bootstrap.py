@@ -1,6 +1,5 @@
 """The bootstrap-style perturbed dataset method."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.functions.program import Program
 from setregions.arithmetic.inputs import as_points
 from setregions.arithmetic.processor import proof
-from setregions.arithmetic.program import Program
 from setregions.engine.comparisons import Comparisons
 from setregions.methods.method import Method, as_model, symmetric_noise
 from setregions.methods.perturbations import (
@@ -21,6 +20,7 @@ from setregions.methods.perturbations import (
     perturbations,
     ranks_kept,
 )
+from setregions.methods.rules.base import Test
 from setregions.methods.sps import SPS
 from setregions.models.base import Model
 from setregions.models.linear import LinearModel
@@ -83,11 +83,8 @@ def _estimate(model: Model, estimator: Estimator | None) -> Floats:
     return as_points(np.ravel(estimator(model.given, model.y)), len(model.names))[0][0]
 
 
-class _Refits:
+class _Refits(Test):
     """The rank, from estimating again on each perturbed data set."""
-
-    is_quadratic, point_cost = False, 0
-    horizon: float | None = None
 
     def __init__(
         self, model: Model, estimator: Estimator | None, drawn: Perturbations, highest: int
@@ -130,9 +127,3 @@ class _Refits:
             "BootstrapPDM is certified only for linear least squares: nothing bounds how "
             "this fit changes over a box. Use grid() or contains(), or SPS"
         )
-
-    def radius(self, frame: Frame) -> float:
-        return math.inf
-
-    def convex(self, frame: Frame) -> None:
-        return None

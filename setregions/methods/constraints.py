@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.functions.program import Program
+from setregions.arithmetic.functions.tracing import Tape
 from setregions.arithmetic.inputs import as_numbers, as_whole
 from setregions.arithmetic.processor import proof
-from setregions.arithmetic.program import Program
-from setregions.arithmetic.tracing import Tape
 from setregions.arithmetic.whitening import Fit
-from setregions.methods.limit_test import LimitTest
 from setregions.methods.region import Region
+from setregions.methods.rules.limits import LimitTest
 from setregions.paving.bounds import Bounds
 from setregions.paving.domain import as_box
 from setregions.paving.extent import NEAR

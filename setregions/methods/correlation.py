@@ -13,10 +13,10 @@ from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_whole
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import power_of_two_above
-from setregions.arithmetic.signals import Fixed
-from setregions.arithmetic.taylor import AtPoints
+from setregions.arithmetic.signals.spaces import Fixed
+from setregions.arithmetic.signals.taylor_spaces import AtPoints
 from setregions.arithmetic.whitening import independent
-from setregions.enclosures.correlations import Correlations, Term
+from setregions.enclosures.local.correlations import Correlations, Term
 from setregions.methods.method import Method, residual_source
 from setregions.models.base import Model
 from setregions.models.dynamic import lagged_name

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
 from setregions.arithmetic.inputs import as_whole
-from setregions.engine.remote import AnyExecutor, Remote
+from setregions.engine.cluster.remote import AnyExecutor, Remote
 from setregions.methods.perturbations import Seed, as_seed
 from setregions.methods.region import Region
 

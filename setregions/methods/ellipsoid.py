@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from setregions.arithmetic.processor import proof
-from setregions.enclosures.other_quadrics import ChiSquared
+from setregions.enclosures.quadratic.other_quadrics import ChiSquared
 from setregions.methods.method import as_model
 from setregions.methods.perturbations import as_probability
-from setregions.methods.rank_test import RankTest
 from setregions.methods.region import Region
+from setregions.methods.rules.rank import RankTest
 from setregions.models.base import Model
 from setregions.models.linear import LinearModel, LinearRegression
 
@@ -19,6 +19,8 @@ class AsymptoticEllipsoid(Region):
 
     Its shape is certified as that of any region. `rank` is 1 inside and 2 outside.
     """
+
+    assumes_symmetry = False
 
     seed = m = None
 

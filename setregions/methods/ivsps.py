@@ -6,10 +6,10 @@ from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_columns, labels_of
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.whitening import independent, instrumental
-from setregions.enclosures.fixed_span import FixedSpan
+from setregions.enclosures.quadratic.fixed_span import FixedSpan
 from setregions.methods.method import Method, as_model
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
-from setregions.methods.rank_test import RankTest
+from setregions.methods.rules.rank import RankTest
 from setregions.models.dynamic import DynamicModel
 from setregions.models.feedback import refuse_delayed_output
 from setregions.models.linear import LinearModel, as_linear

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from setregions.arithmetic.program import Program
+from setregions.arithmetic.functions.program import Program
 from setregions.methods.asymmetric import LADSPS, OracleLADSPS, OracleSPS, RobustLADSPS, RobustSPS
 from setregions.methods.bootstrap import BootstrapPDM
 from setregions.methods.constraints import ConstraintSet

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from setregions.arithmetic.processor import proof
-from setregions.enclosures.local import LocalDifferences
+from setregions.enclosures.local.differences import LocalDifferences
 from setregions.methods import correlation
 from setregions.methods.correlation import CorrelationMethod, InputLags
 from setregions.methods.method import as_model, symmetric_noise
 from setregions.methods.perturbations import Seed, as_level, perturbations
-from setregions.methods.rank_test import RankTest, Test
+from setregions.methods.rules.base import Test
+from setregions.methods.rules.rank import RankTest
 from setregions.models.base import Model
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from setregions.arithmetic.signals import Affine, Space
+from setregions.arithmetic.signals.spaces import Affine, Space
 from setregions.arithmetic.whitening import Fit
-from setregions.methods.limit_test import LimitTest, WhereDefined
 from setregions.methods.perturbations import Perturbations, ranks_kept
-from setregions.methods.rank_test import Test
 from setregions.methods.region import Region
+from setregions.methods.rules.base import Test
+from setregions.methods.rules.limits import LimitTest, WhereDefined
 from setregions.models.base import Model, SignalModel
 from setregions.models.dynamic import InputOutput
 from setregions.models.linear import Differenced, LinearModel

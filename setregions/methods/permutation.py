@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Ints
-from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.whitening import least_squares, whiten
-from setregions.enclosures.other_quadrics import Permuted
+from setregions.enclosures.quadratic.other_quadrics import Permuted
 from setregions.methods.method import Method, as_model, independent_of
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
-from setregions.methods.rank_test import RankTest
+from setregions.methods.rules.rank import RankTest
 from setregions.models.linear import LinearModel, as_exogenous, lost_offset
 
 _DRAWS_AT_ONCE = 1 << 16
@@ -31,6 +31,8 @@ class Permutation(Method):
 
     The others are those of `SPS`.
     """
+
+    assumes_symmetry = False
 
     @proof
     def __init__(

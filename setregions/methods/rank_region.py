@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from setregions.arithmetic.functions.program import Program
+from setregions.arithmetic.functions.tracing import Tape
 from setregions.arithmetic.inputs import as_whole
 from setregions.arithmetic.processor import proof
-from setregions.arithmetic.program import Program
-from setregions.arithmetic.tracing import Tape
-from setregions.enclosures.local import LocalDifferences
-from setregions.enclosures.traced import UserStatistic
+from setregions.enclosures.local.differences import LocalDifferences
+from setregions.enclosures.local.traced import UserStatistic
 from setregions.methods.method import Method, as_model, residual_source, symmetric_noise
 from setregions.methods.perturbations import Seed, perturbations
-from setregions.methods.rank_test import RankTest
+from setregions.methods.rules.rank import RankTest
 from setregions.models.base import Model
 
 

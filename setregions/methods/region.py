@@ -14,18 +14,19 @@ from setregions.arithmetic.inputs import as_pair, as_points
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.whitening import Fit
 from setregions.engine.budget import Budget
+from setregions.engine.cluster.remote import AnyExecutor
 from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import MAX_DIMENSION
-from setregions.engine.remote import AnyExecutor
-from setregions.methods import checking, limits
-from setregions.methods.convex import Convex
+from setregions.methods import bounding
+from setregions.methods.checking.check import check
 from setregions.methods.perturbations import MOST_ROWS
-from setregions.methods.rank_test import Test
+from setregions.methods.rules.base import Test
+from setregions.methods.rules.convex import Convex
 from setregions.models.base import Model
 from setregions.paving.bounds import Bounds
 from setregions.paving.display import Displayed, Summary
 from setregions.paving.domain import as_box
-from setregions.paving.grid import Grid, grid
+from setregions.paving.grids.grid import Grid, grid
 from setregions.paving.pavable import Check, Extent
 from setregions.paving.paver import pave
 from setregions.paving.result import Paving
@@ -34,7 +35,7 @@ from setregions.paving.screening import screen
 from setregions.paving.summary import describe_region, level
 
 if TYPE_CHECKING:
-    from setregions.paving.outline import Outline
+    from setregions.paving.geometry.outline import Outline
 
 _GRID_REACH = 6.0  # units of the frame
 _LOOSE = 32.0  # a closed-form radius above this is worth tightening
@@ -56,6 +57,8 @@ class Region(Displayed):
     if_stuck = "stopped for precision, as finer boxes settle little more"
     is_exact = True
     """Whether `contains` is exact."""
+    assumes_symmetry, signs_only = True, False
+    """Whether the level needs symmetric noise, and whether only the residuals' signs count."""
     _rank_per_test = False
 
     def __init__(self, model: Model, confidence: float, fit: Fit, tests: list[Test]) -> None:
@@ -76,7 +79,7 @@ class Region(Displayed):
     @functools.cached_property
     def check(self) -> Check | None:
         """Whether the residuals contradict the assumption in `guarantee`; None with no model."""
-        return checking.check(self)
+        return check(self)
 
     @proof
     def rank(self, theta: ArrayLike) -> Any:
@@ -157,29 +160,27 @@ class Region(Displayed):
         tol : how much wider than the true range the limits may be, as a share of its width.
         box : as for `pave`.
         """
-        return limits.bounds(self, c, tol, box)
+        return bounding.bounds(self, c, tol, box)
 
     @proof
     def grid(self, box: ArrayLike | None = None, points: int = 200) -> Grid:
         """The uncertified test at `points` values per axis, by default about the estimate."""
         spread = _GRID_REACH * np.linalg.norm(self.frame.matrix, axis=1)
         around = np.stack([self.estimate - spread, self.estimate + spread], axis=1)
-        test = functools.partial(self._passing, passes=self._passes_roughly)
+        test = functools.partial(
+            self._passing, passes=lambda x, at: x.passes_roughly(at, self.frame)
+        )
         return grid(test, around if box is None else as_box(box, self.names), points, self)
 
-    def _passes_roughly(self, test: Test, points: Floats) -> Bools:
-        rough = getattr(test, "passes_roughly", None)
-        return test.passes(points) if rough is None else rough(points, self.frame)
-
     @proof
-    def ellipsoid(self) -> limits.Ellipsoid:
+    def ellipsoid(self) -> bounding.Ellipsoid:
         """An ellipsoid that holds every member. Raises if the region is not proven bounded."""
-        return limits.ellipsoid(self)
+        return bounding.ellipsoid(self)
 
     @proof
     def outline(self, axes: tuple[int | str, int | str] = (0, 1)) -> "Outline":
         """Polygons in and around the projection on two parameters; for SPS, in any dimension."""
-        from setregions.paving.outline import outline_between
+        from setregions.paving.geometry.outline import outline_between
 
         pair = as_pair(axes, self.names)
         if self.drawn_by_paving:

@@ -12,14 +12,14 @@ from setregions.arithmetic.inputs import as_positive, as_whole
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.whitening import Basis, Fit, independent, least_squares, whiten
 from setregions.enclosures.differences import Differences
-from setregions.enclosures.fixed_span import FixedSpan, PerturbedSpans
-from setregions.enclosures.local import LocalDifferences
-from setregions.enclosures.resimulation import Resimulation
-from setregions.enclosures.traced import GradientProjection
+from setregions.enclosures.local.differences import LocalDifferences
+from setregions.enclosures.local.resimulation import Resimulation
+from setregions.enclosures.local.traced import GradientProjection
+from setregions.enclosures.quadratic.fixed_span import FixedSpan, PerturbedSpans
 from setregions.methods import asymmetry
 from setregions.methods.method import Method, as_model, independent_of, symmetric_noise
 from setregions.methods.perturbations import Seed, as_level, perturbations, ranks_kept
-from setregions.methods.rank_test import RankTest
+from setregions.methods.rules.rank import RankTest
 from setregions.models.base import Model, SignalModel
 from setregions.models.dynamic import DynamicModel
 from setregions.models.linear import LinearModel, as_linear

@@ -11,8 +11,8 @@ from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_points
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import power_of_two_above
-from setregions.arithmetic.signals import Affine, Space
-from setregions.arithmetic.taylor import AtPoints
+from setregions.arithmetic.signals.spaces import Affine, Space
+from setregions.arithmetic.signals.taylor_spaces import AtPoints
 from setregions.arithmetic.whitening import Fit, least_squares, whiten
 
 
@@ -62,6 +62,11 @@ class Model:
     def fit(self) -> Fit:
         """The least-squares fit."""
         raise NotImplementedError
+
+    @property
+    def undifferenced(self) -> "Model":
+        """The model whose differences this is, or else itself."""
+        return self
 
     @property
     def offset_index(self) -> int | None:

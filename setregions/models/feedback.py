@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
-from setregions.arithmetic.compiled import kernel
+from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.products import writable
 
 _LONGEST_LAG = 1000

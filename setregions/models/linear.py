@@ -135,6 +135,10 @@ class Differenced(LinearRegression):
         if model.offset_index is not None:
             self.remarks = [lost_offset(model, "Differences")]
 
+    @property
+    def undifferenced(self) -> Model:
+        return self.source
+
     def arguments(self) -> dict[str, Any]:
         return {"model": self.source.record()}
 

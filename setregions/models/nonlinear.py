@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.functions.program import Program
+from setregions.arithmetic.functions.tracing import Symbols, Tape
 from setregions.arithmetic.inputs import as_columns, as_numbers, as_output, labels_of
 from setregions.arithmetic.processor import proof
-from setregions.arithmetic.program import Program
-from setregions.arithmetic.signals import Space, parameter_sources
-from setregions.arithmetic.tracing import Symbols, Tape
+from setregions.arithmetic.signals.spaces import Space, parameter_sources
 from setregions.models.base import Drivers, SignalModel
 
 

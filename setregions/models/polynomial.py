@@ -9,7 +9,7 @@ from scipy.linalg import solve_banded
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_whole
-from setregions.arithmetic.signals import Affine, Fixed, Space
+from setregions.arithmetic.signals.spaces import Affine, Fixed, Space
 from setregions.models.base import SignalModel, require_samples
 from setregions.models.dynamic import InputOutput, Orders, lagged_name
 

@@ -9,9 +9,10 @@ from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.inputs import as_numbers
 from setregions.arithmetic.rounding import SAFETY, powers_of_two_above
 from setregions.engine.budget import Budget
-from setregions.engine.comparisons import Comparisons, linear_rows
+from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import Leaves
+from setregions.engine.rows import linear_rows
 from setregions.engine.search import Search
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree

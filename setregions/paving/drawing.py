@@ -17,7 +17,7 @@ from setregions.arithmetic.arrays import Floats
 from setregions.paving.summary import level
 
 if TYPE_CHECKING:
-    from setregions.paving.outline import Outline
+    from setregions.paving.geometry.outline import Outline
     from setregions.paving.result import Paving
 
 _MOST_PARAMETERS = 12

@@ -11,7 +11,7 @@ import numpy as np
 from setregions.paving.atomic import PathLike, replacing
 
 if TYPE_CHECKING:
-    from setregions.paving.outline import Outline
+    from setregions.paving.geometry.outline import Outline
 
 
 def to_json(record: Any) -> str:

@@ -9,13 +9,14 @@ from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.frame import Frame, homogeneous
 from setregions.arithmetic.products import accurate_entries, accurate_product
 from setregions.arithmetic.rounding import EPS, SAFETY, gamma
-from setregions.arithmetic.signals import Affine
-from setregions.arithmetic.taylor import AtPoints, Map, OverBoxes, Taylor
+from setregions.arithmetic.signals.spaces import Affine
+from setregions.arithmetic.signals.taylor import Taylor
+from setregions.arithmetic.signals.taylor_spaces import AtPoints, Map, OverBoxes
 from setregions.engine.frontier import Frontier, members
 from setregions.engine.search import Search
 from setregions.engine.tree import Pieces, pieces_of
 from setregions.paving.domain import Domain
-from setregions.paving.support import each_support
+from setregions.paving.geometry.support import each_support
 
 _MOST_EFFORT = 150  # batches of the engine's work
 _MOST_VALUES = 4e7  # bounds of one objective on one cell

@@ -17,9 +17,9 @@ from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
 from setregions.paving.domain import Domain, as_box, domain_for, find_domain, first_window
 from setregions.paving.extent import Stopped, is_laborious
+from setregions.paving.geometry.support import ranges
 from setregions.paving.pavable import Pavable
 from setregions.paving.progress import progress_bar
-from setregions.paving.support import ranges
 
 DEFAULT_GAPS = {1: 1e-6, 2: 1e-4, 3: 1e-2, 4: 0.1, 5: 0.5}
 # For regions that are modelled box by box, which costs far more.

@@ -13,8 +13,8 @@ from setregions.arithmetic.inputs import as_pair, as_points
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import SAFETY
 from setregions.engine.budget import Budget
+from setregions.engine.cluster.remote import AnyExecutor
 from setregions.engine.leaves import INSIDE, OPEN, OUTSIDE, Leaves
-from setregions.engine.remote import AnyExecutor
 from setregions.engine.search import Status, relative_gap
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
@@ -22,15 +22,15 @@ from setregions.paving import storage
 from setregions.paving.display import Displayed, Summary
 from setregions.paving.domain import Domain
 from setregions.paving.extremes import Extremes, Objective, maximise
-from setregions.paving.grid import Grid, as_grid
+from setregions.paving.geometry.support import hull, ranges
+from setregions.paving.grids.grid import Grid, as_grid
 from setregions.paving.pavable import Extent, Pavable
 from setregions.paving.paver import resume, wanted_growth
 from setregions.paving.summary import describe_paving
-from setregions.paving.support import hull, ranges
 
 if TYPE_CHECKING:
-    from setregions.paving.comparison import Comparison
-    from setregions.paving.outline import Outline
+    from setregions.paving.geometry.outline import Outline
+    from setregions.paving.grids.comparison import Comparison
 
 _CLEAR = 2.0**-20  # of the domain's width
 _KINDS = {"inside": INSIDE, "outside": OUTSIDE, "undetermined": OPEN}
@@ -124,14 +124,14 @@ class Paving(Displayed):
     @proof
     def outline(self, axes: tuple[int | str, int | str] = (0, 1)) -> "Outline":
         """Polygons with inner ⊆ region ⊆ outer, of the projection on two parameters."""
-        from setregions.paving.outline import outline
+        from setregions.paving.geometry.outline import outline
 
         return outline(self._domain, self._tree, as_pair(axes, self.names), self.names)
 
     @proof
     def intervals(self) -> tuple[Floats, Floats]:
         """For one parameter: k × 2 intervals inside the region, and k × 2 that cover it."""
-        from setregions.paving.outline import intervals
+        from setregions.paving.geometry.outline import intervals
 
         if len(self.names) != 1:
             raise ValueError("intervals are for one parameter; use bounds or outline for more")
@@ -202,7 +202,7 @@ class Paving(Displayed):
         same_signs : vouch that a grid which carries no signs used this region's signs and tie
             order. Without that, its disagreements are not counted as contradictions.
         """
-        from setregions.paving.comparison import Comparison
+        from setregions.paving.grids.comparison import Comparison
 
         return Comparison(self, as_grid(grid, self.names), same_signs)
 

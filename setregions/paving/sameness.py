@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from setregions.paving.grid import Grid
+from setregions.paving.grids.grid import Grid
 from setregions.paving.pavable import Pavable
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Floats
 from setregions.engine.lattice import MAX_DIMENSION
-from setregions.methods import limits
+from setregions.methods import bounding as limits
 from setregions.methods.region import Region
 from setregions.models.linear import LinearModel
 from setregions.paving import summary

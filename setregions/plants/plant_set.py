@@ -53,7 +53,7 @@ class PlantSet:
     ) -> None:
         self._members = members = Members(source, box)
         self.region, self.box = members.region, members.box
-        model = getattr(self.region.model, "source", self.region.model)
+        model = self.region.model.undifferenced
         if not isinstance(model, InputOutput):
             raise ValueError(
                 f"PlantSet needs a dynamic model, such as FIR or ARX, not {type(model).__name__}"

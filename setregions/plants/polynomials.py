@@ -7,7 +7,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_poly
 
 from setregions.arithmetic.arrays import Floats
-from setregions.arithmetic.samples import Rationals
+from setregions.arithmetic.signals.samples import Rationals
 from setregions.models.dynamic import InputOutput
 
 

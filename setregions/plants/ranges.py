@@ -5,8 +5,8 @@ from flint import arb
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.rounding import power_of_two_above
-from setregions.arithmetic.signals import Affine, Space
-from setregions.arithmetic.taylor import Taylor
+from setregions.arithmetic.signals.spaces import Affine, Space
+from setregions.arithmetic.signals.taylor import Taylor
 from setregions.paving.bounds import as_limits, as_witnesses
 from setregions.paving.extremes import Extremes, SignalRange, two_sided_goals
 from setregions.paving.result import Paving

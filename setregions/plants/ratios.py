@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
-from setregions.arithmetic.compiled import announced, kernel
+from setregions.arithmetic.compiler.compiled import announced, kernel
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.rounding import EPS, SAFETY, TINY, gamma, powers_of_two_above
 from setregions.engine.tree import Pieces
-from setregions.paving.support import cut_support
+from setregions.paving.geometry.support import cut_support
 from setregions.plants.polynomials import Family
 from setregions.plants.spectra import Arcs, Complexes, Spectrum, modulus_up
 

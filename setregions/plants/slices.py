@@ -9,7 +9,7 @@ import numpy as np
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.rounding import SAFETY, gamma
 from setregions.engine.tree import Pieces
-from setregions.methods.convex import Convex
+from setregions.methods.rules.convex import Convex
 from setregions.paving.extremes import Extremes
 from setregions.plants.ratios import Ratio
 from setregions.plants.spectra import Spectrum, modulus_up

@@ -5,8 +5,8 @@ import numpy as np
 from setregions.arithmetic.arrays import Bools, Floats
 from setregions.arithmetic.frame import Frame, homogeneous
 from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
-from setregions.arithmetic.signals import Affine, Fixed
-from setregions.arithmetic.taylor import Taylor
+from setregions.arithmetic.signals.spaces import Affine, Fixed
+from setregions.arithmetic.signals.taylor import Taylor
 from setregions.engine.tree import Pieces
 from setregions.paving.extremes import on_pieces, two_sided_goals, upper_bounds
 from setregions.plants.polynomials import Family

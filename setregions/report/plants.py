@@ -16,7 +16,7 @@ from setregions.report.page import Section
 def plant_sections(source: Region | Paving, box: Any = None) -> list[Section]:
     """The envelope from each input of a dynamic model, or the reason why there is none."""
     model = getattr(getattr(source, "region", source), "model", None)
-    model = getattr(model, "source", model)
+    model = model and model.undifferenced
     inputs = model.inputs if isinstance(model, InputOutput) else []
     return [_plant_section(source, box, name) for name in inputs]
 

@@ -1,0 +1,126 @@
+"""How kernels are compiled and cached, and how long that took."""
+
+import contextlib
+import functools
+import gc
+import inspect
+import logging
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba.core import event
+from numba.core.registry import CPUDispatcher
+
+from setregions.arithmetic.compiler.callees import Callee
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_log = logging.getLogger("setregions")
+# Kernels allocate nothing, so they need no reference counts, which would double their time.
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+class _Kernel(CPUDispatcher):
+    announced = False
+
+    def __init__(self, function: Any) -> None:
+        used = [function.__globals__.get(name) for name in function.__code__.co_names]
+        self.fingerprint = _fingerprint(function, used)
+        function.__qualname__ += f"_{self.fingerprint:08x}"  # numba names its cache files so
+        super().__init__(function, targetoptions=_OPTIONS | {"no_cfunc_wrapper": True})
+        self._callees = [x for x in used if isinstance(x, _Kernel)]
+
+    def compile(self, signature: Any) -> Any:
+        """Pause the garbage collector, which would spend a tenth of the time here in vain."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(signature)
+        finally:
+            if collecting:
+                gc.enable()
+
+    @property
+    def is_large(self) -> bool:
+        return self.announced or any(x.is_large for x in self._callees)
+
+    @functools.cached_property
+    def _callee(self) -> Any:
+        return Callee(self.py_func, self.targetoptions | {"forceinline": not self.is_large})
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What this name means within another kernel."""
+        return self._callee._numba_type_
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, without fast-math, so that error analysis can follow the source."""
+    compiled: Any = _Kernel(function)
+    with contextlib.suppress(RuntimeError):  # raised where no cache folder is writable
+        compiled.enable_caching()
+    return compiled
+
+
+def announced(compiled: Function) -> Function:
+    """Mark a large kernel: its compilation is worth a notice, and callers do not inline it."""
+    compiled.announced = True  # type: ignore[attr-defined]
+    return compiled
+
+
+def _fingerprint(function: Any, used: list[Any]) -> int:
+    """Hash what a kernel is built from; numba's cache misses changes in other files."""
+    parts = [x if isinstance(x, int | float) else getattr(x, "fingerprint", 0) for x in used]
+    here = Path(__file__)  # the operators of lanes.py have no names that a kernel would use
+    files = [Path(inspect.getfile(function)), here]
+    files += map(here.with_name, ["callees.py", "lanes.py"])
+    return zlib.crc32(repr([*parts, *map(_file_hash, files)]).encode())
+
+
+@functools.cache
+def _file_hash(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
+
+
+class _CompilerWatch(event.Listener):
+    """Adds up the time that numba spends compiling, or loading from its cache."""
+
+    seconds = 0.0
+    _depth = 0
+    _since = 0.0
+
+    def on_start(self, _: Any) -> None:
+        if self._depth == 0:
+            self._since = time.monotonic()
+        self._depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self.seconds += time.monotonic() - self._since
+
+
+class _FirstRunNotice(event.Listener):
+    """Explains the wait, once, when an announced kernel is not in the cache."""
+
+    _told = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self._told and getattr(compilation.data["dispatcher"], "is_large", False):
+            self._told = True
+            _log.warning("setregions: compiling for this machine, which later runs will skip")
+
+    def on_end(self, _: Any) -> None:
+        """Nothing to add."""
+
+
+_watch = _CompilerWatch()
+event.register("numba:compiler_lock", _watch)
+event.register("numba:compile", _FirstRunNotice())
+
+
+def working_clock() -> float:
+    """Seconds on a clock that stands still during compilation."""
+    return time.monotonic() - _watch.seconds

@@ -1,0 +1,65 @@
+"""Run a `Program` at one point: in rationals as far as possible, and from there in Arb's balls."""
+
+from typing import Any
+
+from flint import arb, fmpq
+
+from setregions.arithmetic.functions import program as op
+from setregions.arithmetic.functions.program import Program
+
+PRECISIONS = 128, 1024, 8192  # bits
+
+
+class Doubt(ArithmeticError):
+    """The working precision does not tell a sign."""
+
+
+def certain_sign(x: Any) -> int:
+    if not (x > 0 or x < 0 or x == 0):
+        raise Doubt
+    return (x > 0) - (x < 0)
+
+
+def as_rational(x: Any) -> Any:
+    """A ball of radius 0 as the rational that it is; anything else as it is."""
+    if isinstance(x, float):
+        return fmpq(*x.as_integer_ratio())
+    if not (isinstance(x, arb) and x.is_exact() and x.is_finite()):
+        return x
+    mantissa, exponent = x.man_exp()
+    return mantissa * fmpq(2) ** int(exponent) if abs(exponent) < 100_000 else x
+
+
+def evaluate(program: Program, inputs: list[Any]) -> list[Any]:
+    """The outputs, with None where one is undefined."""
+    values: list[Any] = []
+    for operation, (a, b), number in zip(*(x.tolist() for x in program[:3]), strict=True):
+        if operation <= op.CONSTANT:
+            value = inputs[int(number)] if operation == op.INPUT else number
+        elif values[a] is None or values[b] is None:
+            value = None
+        else:
+            value = _apply(operation, values[a], values[b], number)
+        values.append(as_rational(value))
+    return [values[k] for k in program.outputs]
+
+
+def _apply(operation: int, x: Any, y: Any, number: float) -> Any:
+    match operation:
+        case op.ADD:
+            return x + y
+        case op.MULTIPLY | op.SQUARE:
+            return x * y
+        case op.NEGATE:
+            return -x
+        case op.ABSOLUTE:
+            return abs(x)
+        case op.SIGN | op.SWITCH | op.STEP:
+            return fmpq(certain_sign(x) or int(operation == op.STEP))
+        case op.RECIPROCAL:
+            return 1 / x if certain_sign(x) else None
+        case op.LOG | op.POWER if certain_sign(x) <= 0:
+            return x if x == 0 and operation == op.POWER and number > 0.0 else None
+        case op.POWER:
+            return arb(x).sqrt() if number == 0.5 else arb(x) ** arb(number)
+    return getattr(arb(x), "atan" if operation == op.ARCTAN else op.NAMES[operation])()

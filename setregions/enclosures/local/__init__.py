@@ -1,0 +1,1 @@
+"""Differences that are modelled box by box."""

@@ -1,0 +1,1 @@
+"""Differences that are exactly quadratic in θ, and their reach in any dimension."""

@@ -1,0 +1,236 @@
+"""The largest c·z at which some quadrics are all non-negative, through Lagrange multipliers.
+
+For any λ ≥ 0 those points lie in the one ellipsoid Σ λ_i·D_i ≥ 0. Newton's method proposes λ, and
+the support of that ellipsoid is then bounded rigorously. Forms are symmetric, on x = (1, z).
+"""
+
+import math
+
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.cholesky import backward, dot, factor, factor_below, forward
+from setregions.arithmetic.compiler.compiled import announced, kernel
+from setregions.arithmetic.rounding import EPS, SAFETY, TINY
+from setregions.engine.cut import keep_largest
+
+# Curvature that is set aside, to absorb the residuals of the triangular solves.
+_RESERVE = 2.0**-42
+# The states of a comparison in the search.
+FREE, FORCED, EXCLUDED = range(3)
+
+
+@kernel
+def _combine(forms: Floats, rows: Ints, weights: Floats, lower: Floats, linear: Floats) -> float:
+    """Write Σ λ_i·D_i as constant + 2·linear·z − zᵀ·lower·z, and return the constant."""
+    d, constant = len(lower), 0.0
+    for j in range(d):
+        linear[j] = 0.0
+        for k in range(j + 1):
+            lower[j, k] = 0.0
+    for place in range(len(rows)):
+        form, weight = forms[rows[place]], weights[place]
+        if weight > 0.0:
+            constant += weight * form[0, 0]
+            for j in range(d):
+                linear[j] += weight * form[0, 1 + j]
+                for k in range(j + 1):
+                    lower[j, k] -= weight * form[1 + j, 1 + k]
+    return constant
+
+
+@kernel
+def enclose(
+    forms: Floats, noise: Floats, rows: Ints, weights: Floats, lower: Floats, centre: Floats
+) -> tuple[float, float]:
+    """Return (r, R) with ‖Lᵀz − centre‖ ≤ r and ‖z‖ ≤ R wherever Σ λ_i·D_i ≥ 0; L is `lower`.
+
+    D_i is within noise[i]·(1 + ‖z‖²) of its form, a bound that must cover this sum's rounding too.
+    """
+    d, doubt, total = len(lower), 0.0, 0.0
+    for place in range(len(rows)):
+        doubt += weights[place] * noise[rows[place]] * SAFETY
+        total += weights[place]
+    constant, reserve = _combine(forms, rows, weights, lower, centre), _RESERVE * total
+    if not factor_below(lower, d, (doubt + 2.0 * reserve) * SAFETY):
+        return math.inf, math.inf
+    # The residual e adds 2e·z ≤ ‖e‖²/reserve + reserve·‖z‖², and one reserve is left over.
+    residual = forward(lower, d, centre)
+    level = (abs(constant) + doubt + dot(centre, centre, d) + residual**2 / reserve) * (
+        1.0 + (d + 8) * EPS
+    )
+    level += 2.0 * min(constant, 0.0)
+    radius = math.sqrt(max(level, 0.0)) * (1.0 + 4.0 * EPS) + TINY
+    return (
+        (radius, radius / math.sqrt(reserve) * SAFETY) if level == level else (math.inf, math.inf)
+    )
+
+
+@kernel
+def support(
+    lower: Floats, centre: Floats, radii: tuple[float, float], c: Floats, error: float, work: Floats
+) -> float:
+    """Bound c·z over an ellipsoid from `enclose`, where c may be off by `error` in length."""
+    if radii[0] == math.inf:
+        return math.inf
+    d = len(c)
+    for j in range(d):
+        work[j] = c[j]
+    residual = forward(lower, d, work)
+    length = math.sqrt(dot(work, work, d)) + TINY
+    rounding = (d + 6) * EPS * length * (radii[0] + math.sqrt(dot(centre, centre, d)))
+    bound = (
+        dot(work, centre, d) + length * radii[0] + rounding + (residual + error) * radii[1] * SAFETY
+    )
+    return bound if bound == bound else math.inf
+
+
+@kernel
+def single_supports(
+    forms: Floats,
+    noise: Floats,
+    directions: Floats,
+    errors: Floats,
+    space: tuple[Ints, Floats, Floats, Floats],
+    supports: Floats,
+) -> None:
+    """Bound each direction over each quadric alone."""
+    row, weight, lower, vectors = space
+    weight[0] = 1.0
+    for i in range(supports.shape[1]):
+        row[0] = i
+        radii = enclose(forms, noise, row, weight, lower, vectors[0])
+        for k in range(len(directions)):
+            supports[k, i] = support(lower, vectors[0], radii, directions[k], errors[k], vectors[1])
+
+
+@kernel
+def _dual(
+    forms: Floats, rows: Ints, weights: Floats, c: Floats, damping: float, lower: Floats, z: Floats
+) -> float:
+    """The maximum of c·z + Σ λ_i·D_i − damping·‖z‖², and the z that gives it."""
+    d, constant = len(c), _combine(forms, rows, weights, lower, z)
+    if not factor(lower, d, -damping):
+        return math.inf
+    for j in range(d):
+        z[j] += 0.5 * c[j]
+    forward(lower, d, z)
+    value = constant + dot(z, z, d)
+    backward(lower, d, z)
+    return value
+
+
+@kernel
+def _along(form: Floats, z: Floats, slope: Floats) -> tuple[float, float]:
+    """Return b, a with D(t·z) = D(0) + 2bt + at², and write half the gradient at z."""
+    d, linear, square = len(z), 0.0, 0.0
+    for j in range(d):
+        slope[j] = 0.0
+    for k in range(d):
+        row, x = form[1 + k], z[k]
+        for j in range(d):
+            slope[j] += row[1 + j] * x
+    for j in range(d):
+        linear += form[0, 1 + j] * z[j]
+        square += slope[j] * z[j]
+        slope[j] += form[0, 1 + j]
+    return linear, square
+
+
+@announced
+@kernel
+def maximise(
+    forms: Floats,
+    rows: Ints,
+    weights: Floats,
+    c: Floats,
+    damping: float,
+    enough: float,
+    z: Floats,
+    space: tuple[Floats, Floats, Floats, Floats, Ints],
+) -> float:
+    """Propose multipliers and a point by projected Newton steps; stop once below `enough`."""
+    lower, slopes, hessian, vectors, free = space
+    step, old, d = vectors[0], vectors[1], len(c)
+    value = _dual(forms, rows, weights, c, damping, lower, z)
+    for _ in range(60):
+        if not enough <= value < math.inf:
+            break
+        count = 0
+        for place in range(len(rows)):
+            linear, square = _along(forms[rows[place]], z, slopes[count])
+            gradient = forms[rows[place], 0, 0] + 2.0 * linear + square
+            old[place] = weights[place]
+            if weights[place] > 0.0 or gradient < 0.0:
+                forward(lower, d, slopes[count])
+                free[count], vectors[2, count] = place, -gradient
+                count += 1
+        # Hold at 0 any multiplier that the step would take below it at once.
+        while True:
+            for a in range(count):
+                step[a] = vectors[2, a]
+                for b in range(a + 1):
+                    hessian[a, b] = 2.0 * dot(slopes[a], slopes[b], d) * (1.0 + 1e-10 * (a == b))
+            if not factor(hessian, count, -TINY):
+                return value
+            forward(hessian, count, step)
+            gain = dot(step, step, count)
+            backward(hessian, count, step)
+            held = count
+            for a in range(count):
+                held = a if old[free[a]] == 0.0 and step[a] < 0.0 else held
+            if held == count:
+                break
+            count -= 1
+            free[held], vectors[2, held] = free[count], vectors[2, count]
+            for j in range(d):
+                slopes[held, j] = slopes[count, j]
+        if gain <= 1e-22 * abs(value):
+            break
+        length, previous, blocking = 1.0, value, -1
+        for a in range(count):
+            if old[free[a]] + length * step[a] < 0.0:
+                length, blocking = -old[free[a]] / step[a], a
+        for _ in range(40):
+            for a in range(count):
+                weights[free[a]] = (
+                    0.0 if a == blocking else max(old[free[a]] + length * step[a], 0.0)
+                )
+            value = _dual(forms, rows, weights, c, damping, lower, z)
+            if value <= previous + 1e-14 * abs(previous):
+                break
+            length, blocking = 0.5 * length, -1
+    return value
+
+
+@kernel
+def follow_ray(
+    forms: Floats,
+    singles: Floats,
+    goal: float,
+    states: Ints,
+    need: int,
+    z: Floats,
+    space: tuple[Floats, Floats],
+) -> tuple[float, int]:
+    """Propose how far along t·z enough quadrics hold, and the free one that gives out first, or −1.
+
+    Quadrics past those in `singles` must all hold, and come first as the choice.
+    """
+    slope, ranked = space
+    seen, choice, earliest, limit = 0, -1, 1.0 - 1e-11, math.inf
+    for i in range(len(states)):
+        if i < len(singles) and singles[i] <= goal:
+            continue
+        linear, square = _along(forms[i], z, slope)
+        spread = linear * linear - square * forms[i, 0, 0]
+        root = 0.0 if forms[i, 0, 0] <= 0.0 else math.inf
+        if forms[i, 0, 0] > 0.0 and spread >= 0.0 and math.sqrt(spread) > linear:
+            root = forms[i, 0, 0] / (math.sqrt(spread) - linear)
+        if i < len(singles):
+            keep_largest(ranked, 0, seen, need, root)
+            seen += 1
+        else:
+            limit = min(limit, root)
+            root = root - 1.0 if root < 1.0 - 1e-11 else root
+        if states[i] == FREE and root < earliest:
+            choice, earliest = i, root
+    return min(ranked[0, need - 1], limit) if seen >= need else 0.0, choice

@@ -1,0 +1,173 @@
+"""The branch and bound behind `Subsets`, which pauses where it needs exact knowledge of flats."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.cholesky import dot
+from setregions.arithmetic.compiler.compiled import announced, kernel
+from setregions.enclosures.quadratic.multipliers import (
+    EXCLUDED,
+    FORCED,
+    enclose,
+    follow_ray,
+    maximise,
+    support,
+)
+
+# With this damping, a problem with no maximum has its solution beyond FAR.
+_DAMPING, FAR = 2.0**-20, 2.0**12
+_NODES_AT_ONCE = 1000
+# Why `advance` returns. The last two are questions about the branch on top of the stack.
+DONE, PAUSED, MAY_ESCAPE, MAY_BE_FLAT = range(4)
+# The entries of `progress`: the best value reached, the largest bound of a branch that cannot be
+# split, the bound that is good enough, the stack's height, and the nodes so far.
+BEST, CLOSED, GOAL, HEIGHT, NODES = range(5)
+
+
+class Stack(NamedTuple):
+    """The open branches."""
+
+    sizes: Ints
+    rows: Ints
+    """The forced quadrics, as many as `sizes` says."""
+    weights: Floats
+    """Their multipliers."""
+    solutions: Floats
+    bounds: Floats
+    states: Ints
+
+    @classmethod
+    def empty(cls, most: int, d: int, count: int) -> "Stack":
+        """Room for `most` forced quadrics, each of which leaves one branch waiting."""
+        height = most + 1
+        return cls(
+            np.zeros(height, np.int64),
+            np.zeros((height, most), np.int64),
+            np.zeros((height, most)),
+            np.zeros((height, d)),
+            np.zeros(height),
+            np.zeros((height, count), np.int8),
+        )
+
+
+@announced
+@kernel
+def advance(
+    problem: tuple[Floats, Floats, Floats, float],
+    singles: Floats,
+    need: int,
+    tolerance: float,
+    has_flats: bool,
+    answered: bool,
+    stack: tuple[Ints, Ints, Floats, Floats, Floats, Ints],
+    progress: Floats,
+    point: Floats,
+    space: tuple[Any, ...],
+) -> int:
+    """Work on the stack. If the last question was MAY_ESCAPE, it is `answered` in the negative."""
+    (forms, _, c, _), (sizes, rows, weights, solutions, bounds, states) = problem, stack
+    for step in range(_NODES_AT_ONCE):
+        top = int(progress[HEIGHT]) - 1
+        if top < 0:
+            return DONE
+        progress[NODES] += 1.0
+        z, size, usable, forced = solutions[top], sizes[top], 0, 0
+        for i in range(len(singles)):
+            usable += singles[i] > progress[GOAL] and states[top, i] != EXCLUDED
+            forced += states[top, i] == FORCED
+        if bounds[top] <= progress[GOAL] or usable < need:
+            progress[HEIGHT] = top
+            continue
+        length, choice = follow_ray(
+            forms, singles, progress[GOAL], states[top], need, z, (space[1][0], space[2])
+        )
+        length = min(length, 1e9)
+        gain = length * dot(c, z, len(c))
+        if gain > progress[BEST]:
+            progress[BEST], progress[GOAL] = gain, max(progress[GOAL], gain * (1.0 + tolerance))
+            for j in range(len(z)):
+                point[j] = length * z[j]
+        if bounds[top] <= progress[GOAL]:
+            progress[HEIGHT] = top
+            continue
+        if has_flats and progress[BEST] > FAR and not (answered and step == 0):
+            return MAY_ESCAPE
+        if choice < 0 or (forced == need and choice < len(singles)):
+            progress[CLOSED], progress[HEIGHT] = max(progress[CLOSED], bounds[top]), top
+            continue
+        if choice < len(singles):  # the branch without it waits
+            _copy_up(stack, top)
+            states[top, choice] = EXCLUDED
+            top += 1
+        sizes[top], rows[top, size], weights[top, size] = size + 1, choice, 0.0
+        states[top, choice], progress[HEIGHT] = FORCED, top + 1
+        own = rows[top][: size + 1], weights[top][: size + 1], solutions[top]
+        bound, may_be_flat = solve(problem, own[0], own[1], own[2], progress[GOAL], space)
+        bounds[top] = bound if bound < bounds[top] else bounds[top]
+        if has_flats and may_be_flat:
+            return MAY_BE_FLAT
+    return PAUSED
+
+
+@kernel
+def _copy_up(stack: tuple[Ints, Ints, Floats, Floats, Floats, Ints], top: int) -> None:
+    sizes, rows, weights, solutions, bounds, states = stack
+    sizes[top + 1], bounds[top + 1] = sizes[top], bounds[top]
+    for i in range(sizes[top]):
+        rows[top + 1, i], weights[top + 1, i] = rows[top, i], weights[top, i]
+    for j in range(solutions.shape[1]):
+        solutions[top + 1, j] = solutions[top, j]
+    for i in range(states.shape[1]):
+        states[top + 1, i] = states[top, i]
+
+
+@kernel
+def solve(
+    problem: tuple[Floats, Floats, Floats, float],
+    rows: Ints,
+    weights: Floats,
+    z: Floats,
+    goal: float,
+    space: tuple[Any, ...],
+) -> tuple[float, bool]:
+    """Update the multipliers and z. Return a rigorous bound, and whether flats may help."""
+    (forms, noise, c, error), (newton, vectors, _) = problem, space
+    d, found, far = len(z), vectors[2], dot(z, z, len(z)) > FAR * FAR
+    for damped in True, False:  # the first pass only finds whether the solution is still far
+        if damped != far:
+            continue
+        for i in range(len(weights) if damped else 0):
+            weights[i] = max(weights[i], 0.1)
+        damping, enough = (_DAMPING, -math.inf) if damped else (2.0**-40, goal * (1.0 - 1e-9))
+        value = maximise(forms, rows, weights, c, damping, enough, found, newton)
+        if damped and value == math.inf:
+            return math.inf, False
+        far = dot(found, found, d) > FAR * FAR
+    largest = 0.0
+    for j in range(d):
+        z[j] = found[j]
+    for weight in weights:
+        largest = max(largest, weight)
+    for i in range(len(weights)):
+        weights[i] = 0.0 if weights[i] < 1e-9 * largest else weights[i]
+    bound = bound_by(forms, noise, rows, weights, c, error, newton[0], vectors)
+    return bound, bound == math.inf and dot(z, z, d) <= FAR * FAR
+
+
+@kernel
+def bound_by(
+    forms: Floats,
+    noise: Floats,
+    rows: Ints,
+    weights: Floats,
+    c: Floats,
+    error: float,
+    lower: Floats,
+    vectors: Floats,
+) -> float:
+    """The bound on c·z that these multipliers prove."""
+    radii = enclose(forms, noise, rows, weights, lower, vectors[0])
+    return support(lower, vectors[0], radii, c, error, vectors[1])

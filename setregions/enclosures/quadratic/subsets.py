@@ -1,0 +1,154 @@
+"""How far does the set reach where `need` of some concave quadrics are non-negative?
+
+The answer is the largest, over subsets of that size, of a convex problem. The search branches on
+whether a quadric belongs to the subset; each one forced in lowers the bound.
+"""
+
+import math
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.rounding import SAFETY, gamma
+from setregions.enclosures.quadratic import subset_search as search
+from setregions.enclosures.quadratic.multipliers import EXCLUDED, FREE, single_supports
+
+_MOST_NODES = 200_000
+Problem = tuple[Floats, Floats, Floats, float]
+"""The forms, their noise, a direction, and its error."""
+
+
+class Flats(Protocol):
+    """Exact knowledge of the directions along which some quadrics are all constant."""
+
+    def unseen(self, rows: list[int], k: int) -> Floats:
+        """A basis, in z, of those directions if objective k is constant along them."""
+
+    def escapes(self, rows: list[int], k: int) -> bool:
+        """Is it proven that members reach infinity along one, and objective k with them?"""
+
+
+class Reach(NamedTuple):
+    bound: float
+    point: Floats
+    """A proposed member that comes close to the bound."""
+
+
+class Subsets:
+    """The set where `need` of the forms are non-negative, and all of the `required` ones."""
+
+    def __init__(self, forms: Floats, noise: Floats, need: int, required: int = 0) -> None:
+        """The required forms come last. Each is within noise·‖x‖₁² of its function."""
+        self.forms = 0.5 * (forms + forms.transpose(0, 2, 1))
+        count, width, _ = forms.shape
+        # ‖x‖₁² ≤ width·‖x‖². The second term covers the rounding of any weighted sum of forms.
+        self.noise = width * (noise + gamma(count + 4) * np.abs(forms).max(axis=(1, 2))) * SAFETY
+        self._need, self._optional = need, count - required
+        self._most = min(count, max(need, 0) + required) + 1
+
+    def reaches(
+        self,
+        directions: Floats,
+        errors: Floats,
+        tolerance: float,
+        flats: Flats | None = None,
+        floor: float = 0.0,
+    ) -> list[Reach]:
+        """Bound c·z for each row c, whose error is given, to within `tolerance` of the bound.
+
+        A bound of `floor` times the length of c is always good enough.
+        """
+        lengths = np.linalg.norm(directions, axis=1)
+        scales = np.ldexp(1.0, np.frexp(lengths)[1])
+        directions, errors = directions / scales[:, None], errors / scales
+        singles = np.empty((len(directions), self._optional))
+        d, most = directions.shape[1], self._most
+        lower, vectors = np.empty((d, d)), np.empty((3, d))
+        one = np.empty(1, np.int64), np.empty(1), lower, vectors
+        single_supports(self.forms, self.noise, directions, errors, one, singles)
+        lists = np.empty((most, d)), np.empty((most, most)), np.empty((3, most))
+        space = (lower, *lists, np.empty(most, np.int64)), vectors, np.empty((1, most + 1))
+        stack, found = search.Stack.empty(most, d, len(self.forms)), []
+        for k, (c, scale) in enumerate(zip(directions, scales, strict=True)):
+            problem = self.forms, self.noise, np.ascontiguousarray(c), float(errors[k])
+            bound, point = self._search(
+                k, problem, singles[k], tolerance, floor, flats, stack, space
+            )
+            found.append(Reach(bound * scale, point))
+        return found
+
+    def _search(
+        self,
+        k: int,
+        problem: Problem,
+        singles: Floats,
+        tolerance: float,
+        floor: float,
+        flats: Flats | None,
+        stack: search.Stack,
+        space: tuple[Any, ...],
+    ) -> Reach:
+        need, point, far = self._need, np.zeros(len(problem[2])), 4.0 * search.FAR * problem[2]
+        if need <= 0 or need > len(singles):
+            return Reach(math.inf if need <= 0 else -math.inf, point)
+        for row in np.flatnonzero(singles == math.inf) if flats is not None else ():
+            rows, weights = np.array([row]), np.zeros(1)
+            singles[row], may_be_flat = search.solve(problem, rows, weights, far.copy(), 0.0, space)
+            if flats is not None and may_be_flat:
+                singles[row] = self._bound_across(flats, k, problem, rows, weights, space)
+        ceiling = float(np.partition(singles, -need)[-need])
+        stack.sizes[0], stack.solutions[0], stack.bounds[0], stack.states[0] = 0, far, ceiling, FREE
+        progress, reason = np.array([0.0, 0.0, floor, 1.0, 0.0]), search.PAUSED
+        while reason != search.DONE and progress[search.NODES] < _MOST_NODES:
+            given = (
+                problem,
+                singles,
+                need,
+                float(tolerance),
+                flats is not None,
+                reason == search.MAY_ESCAPE,
+            )
+            reason = search.advance(*given, stack[:], progress, point, space)
+            top = int(progress[search.HEIGHT]) - 1
+            if flats is not None and reason == search.MAY_BE_FLAT:
+                own = top, slice(stack.sizes[top])
+                across = self._bound_across(
+                    flats, k, problem, stack.rows[own], stack.weights[own], space
+                )
+                stack.bounds[top] = min(stack.bounds[top], across)
+            if (
+                flats is not None
+                and reason == search.MAY_ESCAPE
+                and len(singles) == len(self.forms)
+            ):
+                usable = (singles > progress[search.GOAL]) & (stack.states[top] != EXCLUDED)
+                holding = np.flatnonzero(usable & self._holds(stack.solutions[top]))
+                if flats.escapes(holding.tolist(), k):
+                    return Reach(math.inf, np.zeros(len(point)))
+        left = stack.bounds[: int(progress[search.HEIGHT])].max(initial=0.0)
+        return Reach(min(max(progress[search.GOAL], progress[search.CLOSED], left), ceiling), point)
+
+    def _holds(self, z: Floats) -> Ints:
+        x = np.append(1.0, z)
+        return self.forms @ x @ x > -1e-9 * (x @ x)
+
+    def _bound_across(
+        self, flats: Flats, k: int, problem: Problem, rows: Ints, weights: Floats, space: Any
+    ) -> float:
+        """Nothing changes along `flat`, so only a cross-section needs bounding.
+
+        Its equations come as a further form. If they failed to meet every line along the true
+        directions, the sum would stay singular, and give no bound.
+        """
+        flat = flats.unseen(rows[weights > 0.0].tolist(), k)
+        if not len(flat):
+            return math.inf
+        across = np.zeros((1, *self.forms.shape[1:]))
+        across[0, 1:, 1:] = -flat.T @ flat
+        noise = np.append(
+            self.noise[rows], across.shape[1] * gamma(len(flat) + len(rows) + 4) * len(flat)
+        )
+        forms, numbers = np.concatenate([self.forms[rows], across]), np.arange(len(rows) + 1)
+        weights = np.append(weights, weights.sum())
+        return search.bound_by(forms, noise, numbers, weights, *problem[2:], space[0][0], space[1])

@@ -1,0 +1,176 @@
+"""`Region.bounds` and `Region.ellipsoid`."""
+
+from numbers import Real
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.inputs import as_numbers
+from setregions.arithmetic.products import accurate_entries
+from setregions.arithmetic.rounding import gamma
+from setregions.engine.lattice import MAX_DIMENSION
+from setregions.methods.rules.convex import Convex
+from setregions.paving import summary
+from setregions.paving.bounds import Bounds, as_limits, as_witnesses
+from setregions.paving.domain import as_box
+from setregions.paving.extremes import LinearRange
+from setregions.paving.pavable import Extent
+
+if TYPE_CHECKING:
+    from setregions.methods.region import Region
+
+# A paving of this gap is where a directed search starts.
+_ROUGH_GAPS = {1: 0.1, 2: 0.1, 3: 0.3, 4: 0.6, 5: 0.9}
+
+
+class Ellipsoid(NamedTuple):
+    """The set (θ − center)ᵀ·shape⁻¹·(θ − center) ≤ 1."""
+
+    center: Floats
+    shape: Floats
+
+
+def bounds(region: "Region", c: Any, tol: Any, box: Any) -> Bounds:
+    """See `Region.bounds`."""
+    d = len(region.names)
+    rows = np.eye(d) if c is None else _as_rows(c, d)
+    if not (isinstance(tol, Real) and 0.0 < float(tol) < 1.0):
+        raise ValueError(f"tol must lie between 0 and 1, such as 1e-6; got {tol!r}")
+    limits, tolerance = None if box is None else as_box(box, region.names), 0.25 * float(tol)
+    convex = region.convex
+    around = limits is None or bool(
+        ((limits[:, 0] < region.frame.origin) & (region.frame.origin < limits[:, 1])).all()
+    )
+    if convex is not None and ((convex.is_concave and around) or d > MAX_DIMENSION):
+        outer, points = _by_subsets(region, convex, rows, tolerance, limits, around)
+        extent, complete, notes = _reach_of(region, convex, outer, c is None, limits)
+    elif d > MAX_DIMENSION:
+        raise ValueError(
+            f"{region.method} has bounds for up to {MAX_DIMENSION} parameters, and this model has "
+            f"{d}; "
+            "SPS without lagged outputs, IVSPS and Permutation have them in any dimension"
+        )
+    else:
+        paving = region.pave(_ROUGH_GAPS[d], box=limits)
+        upper, _, found = paving.maximise(LinearRange(rows, tolerance))
+        outer, points = as_limits(upper), as_witnesses(found)
+        extent, complete, notes = paving.extent, paving.complete, summary.findings(paving)
+        if extent == "unbounded" and paving.windowed:
+            outer[rows.any(axis=1)], notes = (
+                (-np.inf, np.inf),
+                ["The region is unbounded.", *region.remarks],
+            )
+            complete = limits is None
+    if limits is not None:
+        own = _over_box(rows, limits)
+        misses = ((outer[:, 1] < own[:, 0]) | (own[:, 1] < outer[:, 0])).any()
+        outer = np.full_like(outer, np.nan) if misses else outer.clip(own[:, :1], own[:, 1:])
+        notes += ["No member lies in the box."] * bool(misses)
+    names = summary.labels(region) if c is None else [f"row {k + 1} of c" for k in range(len(rows))]
+    title, notes = summary.heading(region), [*notes, *summary.assurance(region)]
+    return Bounds(
+        outer, _reached(rows, points), points, names, complete, extent, limits, title, notes
+    )
+
+
+def _as_rows(c: Any, d: int) -> Floats:
+    rows = np.atleast_2d(as_numbers(c, "c"))
+    if rows.ndim != 2 or rows.shape[1] != d or not len(rows) or not np.isfinite(rows).all():
+        raise ValueError(
+            f"c must be {d} finite numbers, or rows of them; its shape is {np.shape(c)}"
+        )
+    return rows
+
+
+def _by_subsets(
+    region: "Region",
+    convex: Convex,
+    rows: Floats,
+    tolerance: float,
+    box: Floats | None,
+    around: bool,
+) -> tuple[Floats, Floats]:
+    tolerance = 1.0 if region.exact_fit else tolerance
+    upper, proposals = convex.maxima(
+        np.concatenate([-rows, rows]), tolerance, box if around else None
+    )
+    return as_limits(upper), as_witnesses(verified(region, proposals, tolerance, box))
+
+
+def verified(region: "Region", proposals: Floats, tolerance: float, box: Floats | None) -> Floats:
+    """Draw each z toward the estimate until it is an exact member; NaN if it never is."""
+    points, step = np.full(proposals.shape, np.nan), min(max(tolerance, 2.0**-40), 1.0)
+    while (missing := np.flatnonzero(np.isnan(points[:, 0]))).size and step < 4.0:
+        tried = region.frame.to_parameters(proposals[missing] * max(1.0 - step, 0.0))
+        members = region.contains(tried)
+        if box is not None:
+            members &= ((box[:, 0] <= tried) & (tried <= box[:, 1])).all(axis=1)
+        points[missing[members]], step = tried[members], 4.0 * step
+    return points
+
+
+def _reach_of(
+    region: "Region", convex: Convex, outer: Floats, on_axes: bool, box: Floats | None
+) -> tuple[Extent, bool, list[str]]:
+    """The extent, whether the limits are those of the whole region, and the same in words."""
+    if np.isnan(outer).all():
+        return "empty", True, [f"The region is empty: {region.if_empty}."]
+    extent: Extent = "bounded"
+    if not (on_axes and box is None and np.isfinite(outer).all()):
+        extent = region.known_extent()[0]
+    notes = [summary.STATES[extent]] if extent != "bounded" else []
+    if box is None:
+        return (
+            extent,
+            True,
+            ["Every member lies within these limits.", *notes, *summary.remarks(region)],
+        )
+    whole = as_limits(convex.maxima(np.concatenate([-np.eye(len(box)), np.eye(len(box))]), 1e-3)[0])
+    complete = bool((box[:, 0] <= whole[:, 0]).all() and (whole[:, 1] <= box[:, 1]).all())
+    notes += ["Incomplete. The limits describe only the region's part in the box."] * (not complete)
+    return extent, complete, [*notes, *summary.remarks(region)]
+
+
+def _over_box(rows: Floats, box: Floats) -> Floats:
+    """The range of c·θ over a box; exact for a single parameter."""
+    ends = np.sort(np.where(rows[..., None] == 0.0, 0.0, rows[..., None] * box), axis=2)
+    is_axis = (np.count_nonzero(rows, axis=1) == 1) & (np.abs(rows).max(axis=1) == 1.0)
+    rounding = (gamma(len(box) + 2) * np.abs(ends).sum(axis=1) + 2.0**-1060) * [-1.0, 1.0]
+    return ends.sum(axis=1) + np.where(is_axis[:, None], 0.0, rounding)
+
+
+def _reached(rows: Floats, points: Floats) -> Floats:
+    """c·witness, to the nearest double or so."""
+    return np.array(
+        [
+            accurate_entries(x, row[:, None])[0].value[:, 0]
+            for row, x in zip(rows, points, strict=True)
+        ]
+    )
+
+
+def ellipsoid(region: "Region") -> Ellipsoid:
+    """See `Region.ellipsoid`."""
+    convex, frame, d = region.convex, region.frame, len(region.names)
+    if convex is not None and (convex.is_concave or d > MAX_DIMENSION):
+        centre, axes = frame.origin.copy(), frame.matrix * convex.semi_axes()
+    else:
+        paving = region.pave(_ROUGH_GAPS.get(d, 1.0) / 3)
+        centre, axes = (
+            paving.enclosing_axes() if paving.complete else (frame.origin, np.full((d, d), np.inf))
+        )
+    if not np.isfinite(axes).all():
+        raise ValueError(
+            "no ellipsoid is proven to hold this region, which may be unbounded; see bounds()"
+        )
+    # Entry (j, k) errs by at most γ·s_j·s_k, where s are the rows' lengths; d·γ·diag(s²) outweighs
+    # it.
+    shape = axes @ axes.T
+    if not (np.isfinite(shape).all() and shape.diagonal().min() > 2.0**-960):
+        raise ValueError(
+            "the ellipsoid's shape is past the range of doubles; change the data's units"
+        )
+    return Ellipsoid(
+        centre, 0.5 * (shape + shape.T) + np.diag(2 * d * gamma(d + 6) * shape.diagonal())
+    )

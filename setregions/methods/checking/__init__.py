@@ -1,0 +1,1 @@
+"""Whether the data contradict the assumption behind a region's level."""

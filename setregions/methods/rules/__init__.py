@@ -1,0 +1,1 @@
+"""The tests that members pass, at a point and in the terms of the engine."""

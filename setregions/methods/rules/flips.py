@@ -1,0 +1,53 @@
+"""The rank test of the LAD, robust and oracle methods."""
+
+import functools
+import math
+
+import numpy as np
+
+from setregions.arithmetic.arrays import Bools, Floats, Ints
+from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.whitening import residual_map
+from setregions.enclosures.flips.arrangement import Arrangement, ArrangementBoxes
+from setregions.enclosures.flips.boxes import FlipBoxes
+from setregions.enclosures.flips.points import FlipSums
+from setregions.engine.comparisons import Comparisons, Fitter
+from setregions.engine.rows import blank_rows
+from setregions.methods.rules.base import Test
+
+
+class FlipTest(Test):
+    """θ passes when its least rank is at most m − q. The engine sees one function: membership."""
+
+    def __init__(self, sums: FlipSums, m: int, q: int) -> None:
+        self._sums, self._m, self._need = sums, m, q - sums.always_above
+        self.horizon: float | None = math.sqrt(len(sums.data)) if sums.signs_only else 0.0
+
+    def rank(self, points: Floats) -> Ints:
+        return self._m - self._sums.always_above - self._sums.most_above(points)
+
+    def passes(self, points: Floats) -> Bools:
+        return self._sums.most_above(points, self._need) >= self._need
+
+    def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
+        sums, residuals = self._sums, residual_map(self._sums.data, frame, self._sums.unit)
+        if chart is not None:
+            residuals = residuals.times(chart)
+        fitter: Fitter
+        if sums.signs_only:
+            fitter = ArrangementBoxes(self._arrangement, residuals, self._need)
+        else:
+            fitter = FlipBoxes(sums, self._folds(), residuals, self._need)
+        return Comparisons.at_least(1, blank_rows(1, len(frame.origin)), fitter=fitter)
+
+    @functools.cached_property
+    def _arrangement(self) -> Arrangement:
+        return Arrangement(self._sums, self._folds())
+
+    def _folds(self) -> Ints:
+        if callable(self._sums.folds):
+            raise ValueError(
+                "this deviation has the point test only: to be paved, its function may use just "
+                "arithmetic, sqrt, exp, log, sin, cos, tan, arctan, tanh and abs, and no branch"
+            )
+        return np.asarray(self._sums.folds, np.int8)

@@ -1,0 +1,1 @@
+"""Polygons, projections and ranges of cut boxes."""

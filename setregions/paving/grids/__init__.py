@@ -1,0 +1,1 @@
+"""Uncertified grids, and what a paving proves about them."""
