@@ -18,12 +18,13 @@ SECTIONS = [
     "survey",
     "growth",
     "threads",
+    "limits",
     "checks",
     "tables",
     "startup",
     "cluster",
 ]
-ON_ALL_CORES = {"threads", "cluster"}
+ON_ALL_CORES = {"threads", "limits", "cluster"}
 
 
 @contextlib.contextmanager

@@ -60,7 +60,7 @@ def test_no_time_at_all(name):
 def test_time_running_out_midway(monkeypatch):
     looks = itertools.count()
     with monkeypatch.context() as patch:
-        patch.setattr(Budget, "out_of_time", lambda _: next(looks) > 6)
+        patch.setattr(Budget, "out_of_time", lambda _: next(looks) > 12)
         paving = case("fir").region.pave(1e-9, time_limit=1)
     assert paving.gap < 1
     check_stopped(paving, "fir", "time")

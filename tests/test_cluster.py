@@ -20,9 +20,9 @@ from distributed import Client, LocalCluster
 from test_cli import as_json, run  # noqa: F401
 
 import setregions as sr
+from setregions.arithmetic.deadline import OutOfTime
 from setregions.engine.budget import Budget
 from setregions.engine.cluster import parcels
-from setregions.engine.cluster.remote import OutOfTime
 
 X, Y = random_data(2, n=20)
 LINEAR, ARX = sr.LinearRegression(X, Y), systems.system(n=40).model
@@ -87,6 +87,13 @@ def client():
         yield client
 
 
+@pytest.fixture
+def own_client():
+    """For tests that kill workers, which Dask does not always start again."""
+    with local_cluster(n_workers=2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
 @pytest.fixture(scope="module")
 def pool():
     with spawned(1) as pool:
@@ -131,25 +138,18 @@ def kill_on_the_way(monkeypatch, pid):
     return taken
 
 
-def wait_for_replacements(client, killed):
-    deadline = time.monotonic() + 60
-    while len(client.nthreads().keys() - set(killed)) < 2:
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def large():
     """Its parcel is too heavy to go with every job."""
     return sr.SPS(sr.LinearRegression(*random_data(3, n=60)), 0.9, m=200, rng=1)
 
 
-def test_a_killed_dask_worker(client, monkeypatch, caplog):
+def test_a_killed_dask_worker(own_client, monkeypatch, caplog):
+    client = own_client
     local = large().pave(0.003)
-    address, pid = client.run(os.getpid).popitem()
+    _, pid = client.run(os.getpid).popitem()
     killed = kill_on_the_way(monkeypatch, pid)
     check_identical(large().pave(0.003, executor=client), local)
     assert killed and "runs here" not in caplog.text
-    wait_for_replacements(client, [address])
 
 
 def test_a_killed_process_leaves_the_rest_to_this_one(monkeypatch, caplog):
@@ -284,20 +284,18 @@ def test_the_command_line_names_what_is_wrong(run, monkeypatch):  # noqa: F811
         check(option, 'pip install ".[dask]"')
 
 
-def test_a_heavy_parcel_reaches_every_worker_once_and_outlives_them(client):
-    def fetches():
-        return client.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total)
-
+def test_a_heavy_parcel_reaches_every_worker_once_and_outlives_them(own_client):
     work, jobs = functools.partial(weighed, ballast=np.zeros(3_000_000)), list(range(40))
-    budget = Budget(executor=client)
-    for restart in False, True:
-        if restart:
-            for pid in (old := client.run(os.getpid)).values():
-                os.kill(pid, signal.SIGKILL)
-            wait_for_replacements(client, old)
-        before = sum(fetches().values())
-        results = [*budget.run(work, jobs), *budget.run(work, jobs)]
-        assert [result[0] for result in results] == 2 * jobs
-        copies = {result[1:] for result in results}
-        assert len(copies) == len(dict(copies)) == 2
-        assert sum(fetches().values()) - before == 1  # the other has it from the scheduler
+    budget = Budget(executor=own_client)
+    results = [*budget.run(work, jobs), *budget.run(work, jobs)]
+    assert [result[0] for result in results] == 2 * jobs
+    copies = {result[1:] for result in results}
+    assert len(copies) == len(dict(copies)) == 2
+    fetches = own_client.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total)
+    assert sum(fetches.values()) == 1  # the other has it from the scheduler
+    for pid in dict(copies):
+        os.kill(pid, signal.SIGKILL)
+    own_client.cluster.scale(3)
+    later = list(budget.run(work, jobs))
+    assert [result[0] for result in later] == jobs
+    assert not {result[1] for result in later} & set(dict(copies))

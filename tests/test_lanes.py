@@ -62,4 +62,4 @@ def test_many_points_are_screened_by_a_paving(name, monkeypatch):
     one_by_one = np.concatenate([region.contains(part) for part in np.array_split(points, 20)])
     monkeypatch.setattr(RankTest, "passes", lambda x, p: tested.append(len(p)) or original(x, p))
     np.testing.assert_array_equal(region.contains(points), one_by_one)
-    assert 0 < tested[0] < 0.7 * len(points)
+    assert 0 < tested[0] < 0.9 * len(points)

@@ -8,10 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.sizes import MOST_VALUES, refuse_above
 
 
 def as_numbers(values: ArrayLike, name: str) -> Floats:
     """Copy `values` as doubles; masked entries become NaN."""
+    size = getattr(values, "size", 0)
+    if isinstance(size, int):
+        refuse_above(MOST_VALUES, size, f"the number of values in {name}", "take a part of them")
     try:
         array = np.asanyarray(values)
         if array.dtype.kind in "cmM":

@@ -8,6 +8,7 @@ from numba.extending import intrinsic
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiler.compiled import kernel
+from setregions.arithmetic.deadline import heed_deadline
 from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norm_up, column_norms_up, gamma
 
 _BLOCK = 512
@@ -71,6 +72,7 @@ def accurate_entries(left: Floats, right: Floats, unit: float = 1.0) -> tuple[Co
 
     `unit` is a power of two.
     """
+    heed_deadline()
     shape = len(left), right.shape[1]
     value, error, lengths = np.empty(shape), np.empty(shape), np.empty(shape[1])
     compensated(writable(left), writable(right), unit, value, error, lengths)
@@ -96,6 +98,7 @@ def signed_products(signs: Ints, left: Columns, right: Columns) -> tuple[Floats,
         _signed_sums(writable(signs), a, b, total)
     else:
         for start in range(0, n, _BLOCK):
+            heed_deadline()
             rows = slice(start, start + _BLOCK)
             if len(signs) == 1:
                 total[0] += (a[rows].T * signs[0, rows]) @ b[rows]

@@ -79,6 +79,7 @@ SEARCH = [
     click.option("--gap", type=float, help="Share of the volume that may stay undetermined."),
     click.option("--time-limit", type=float, metavar="SECONDS", help="Stop early, still valid."),
     click.option("--memory-limit", type=float, metavar="MB", help="The same, for memory."),
+    click.option("--checkpoint", type=FILE, help="Save the search as it goes, or continue it."),
     click.option("--workers", type=int, metavar="N", help="Threads.  [default: all cores]"),
     click.option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster that you trust."),
 ]

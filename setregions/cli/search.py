@@ -4,6 +4,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 _CONNECT_SECONDS = 3
@@ -16,6 +17,7 @@ class SearchOptions:
     memory_limit: float | None
     workers: int | None
     scheduler: str | None
+    checkpoint: Path | None
 
     def run(self, search: Callable[..., Any], **own: Any) -> Any:
         """Call a `pave` or a `refine`."""
@@ -27,6 +29,7 @@ class SearchOptions:
                 workers=self.workers,
                 executor=client,
                 progress=True,
+                checkpoint=self.checkpoint,
                 **own,
             )
 

@@ -69,7 +69,7 @@ def overlay(
     if len(set(labels)) < len(labels):
         labels = [f"{k}. {label}" for k, label in enumerate(labels, 1)]
     pavings = {
-        label: x if isinstance(x, Paving) else x.pave(gap, box=box)
+        label: x if isinstance(x, Paving) else x.pave(gap, box=box).uninterrupted()
         for label, x in zip(labels, given, strict=True)
     }
     marked = [(_marked(label, paving), paving) for label, paving in pavings.items()]

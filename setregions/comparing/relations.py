@@ -15,7 +15,7 @@ from setregions.engine.lattice import MAX_DIMENSION
 from setregions.methods.method import Method
 from setregions.methods.region import Region
 from setregions.paving.domain import as_box
-from setregions.paving.extent import Stopped, find_extent
+from setregions.paving.extent import find_extent
 from setregions.paving.result import Paving
 from setregions.paving.sameness import parts_of, same_test
 from setregions.paving.verdict import Verdict
@@ -122,7 +122,7 @@ def _none_is(
                 doubt = f"no point was found {what}, but only a window was searched; give a box"
             elif paving.volume[1] > 0.0:
                 doubt = doubt or "the boundaries may touch; if not, more patience may settle it"
-    except Stopped:
+    except KeyboardInterrupt:
         doubt = "the search was interrupted"
     if doubt:
         return Verdict("unknown", doubt)

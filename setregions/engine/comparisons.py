@@ -65,6 +65,11 @@ class Comparisons(NamedTuple):
         """How many cells do."""
         return min([MOST_LIVE, *(source.fitter.box_batch for source in self.sources)])
 
+    @property
+    def work_space(self) -> float:
+        """About how many bytes two jobs take while they are under way."""
+        return 3e7 if self.sources else 5e6
+
     def effort(self, live: int, cells: int) -> float:
         """The work on so many comparisons in so many cells, in full batches."""
         return max(live / self.batch, cells / self.box_batch)

@@ -45,15 +45,17 @@ class Leaves(NamedTuple):
     """Rows made for boxes of this run."""
 
     @classmethod
-    def root(cls, lattice: Lattice, comparisons: Comparisons) -> "Leaves":
-        """The root box, of which nothing is known yet."""
+    def root(cls, lattice: Lattice, comparisons: Comparisons | None = None) -> "Leaves":
+        """The root box, of which nothing is known yet. Only a search needs its `comparisons`."""
         d, volume = lattice.dimension, float(lattice.volumes[0])
         cell = np.zeros((1, PLACE + 3 * d))
         cell[0, :PLACE] = -np.inf, np.inf, 0.0, volume, np.inf, 1.0, 0.0
         cell[0, PLACE + d : PLACE + 2 * d] = lattice.radius
-        counts = np.array([[len(comparisons.live), *comparisons.need]], np.int32)
+        live, need = (np.empty(0, np.int32),) * 2 if comparisons is None else comparisons[1:3]
         depths, kinds = np.zeros(1, np.uint8), np.full(1, OPEN, np.int8)
-        return cls(depths, kinds, cell, counts, comparisons.live, 0.0, volume, np.inf)
+        return cls(
+            depths, kinds, cell, np.array([[len(live), *need]], np.int32), live, 0.0, volume, np.inf
+        )
 
     @classmethod
     def joined(cls, runs: list["Leaves"], shared: int) -> "Leaves":
@@ -79,16 +81,22 @@ class Leaves(NamedTuple):
         shared = comparisons.table
         return shared if self.fitted is None else np.concatenate([shared, self.fitted])
 
-    def without_fits(self, comparisons: int) -> "Leaves":
+    def without_fits(self) -> "Leaves":
         """The same leaves, with every live comparison named by its number."""
-        if self.fitted is None:
+        if self.fitted is None or not len(self.fitted):
             return self
-        numbers = np.append(np.arange(comparisons), self.fitted[:, NUMBER]).astype(np.int32)
+        shared = self.live.max() + 1 - len(self.fitted)  # as each fitted row is in use
+        numbers = np.append(np.arange(shared), self.fitted[:, NUMBER]).astype(np.int32)
         cells = self.cells.copy()
         cells[:, STALE] = 1.0
         return self._replace(cells=cells, live=numbers[self.live], fitted=None)
 
     @property
-    def nbytes(self) -> int:
-        own = 0 if self.fitted is None else self.fitted.nbytes
-        return own + _OVERHEAD + sum(array.nbytes for array in self[:5])
+    def is_judged(self) -> bool:
+        """False for a root that no search has looked at."""
+        return self.worth < np.inf
+
+
+def nbytes(runs: list[Leaves]) -> int:
+    arrays = (x for run in runs for x in (*run[:5], run.fitted) if x is not None)
+    return _OVERHEAD * len(runs) + sum(array.nbytes for array in arrays)

@@ -1,20 +1,22 @@
 """Refine a paving in rounds, so that it is valid and even whenever it stops."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
 from typing import Literal
 
 from setregions.engine.budget import Budget
-from setregions.engine.cluster.remote import OutOfTime
 from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
-from setregions.engine.leaves import WORTH, Leaves
+from setregions.engine.leaves import WORTH, Leaves, nbytes
 from setregions.engine.refit import stale_load
 from setregions.engine.subdivide import subdivide, total_volume
 
 Status = Literal["converged", "time", "memory", "precision", "interrupted"]
 _FEW_CELLS = 512
+_MANY_COMPARISONS, _FEW_BOXES = 2000, 32  # past these, even the first job may take long
+_JOB_BYTES = 3e6
 _LEAST_LOAD = 1 / 16  # of a batch, for copying a run
 
 
@@ -36,28 +38,33 @@ class Search:
         """Groups from `own_groups` on mark the search box rather than the set."""
         self.comparisons, self.lattice = comparisons, lattice
         self.own_groups = len(comparisons.need) if own_groups is None else own_groups
-        self.runs = [Leaves.root(lattice, comparisons)] if runs is None else runs
+        begun = runs is not None and runs[0].is_judged
+        self._slots = [runs if runs and begun else [Leaves.root(lattice, comparisons)]]
         self.effort = 0.0
         """The work so far, in full batches. Unlike time, it is the same in every run."""
+
+    @property
+    def runs(self) -> list[Leaves]:
+        return [run for slot in self._slots for run in slot]
 
     def refine(
         self, gap: float, budget: Budget, give_up: Callable[[], bool] = lambda: False
     ) -> Status:
-        """Work until the gap is reached, the budget is spent, or `give_up` says so."""
-        try:
-            while True:
-                lower, upper = total_volume(self.runs)
-                if relative_gap(lower, upper) <= gap:
-                    return "converged"
-                if self._is_stuck(upper - lower, gap * upper):
-                    return "precision"
-                stop = self._round(self._next_tolerance(gap, lower, upper, budget), budget, give_up)
-                if stop is not None:
-                    return stop
-        except KeyboardInterrupt:
-            return "interrupted"
-        except OutOfTime:
-            return "time"
+        """Work until the gap is reached, the memory is spent, or `give_up` says so.
+
+        `OutOfTime` and Ctrl-C pass through, and leave `runs` valid.
+        """
+        many = len(self.comparisons.table) > _MANY_COMPARISONS
+        budget.has_long_jobs = many or self.comparisons.box_batch < _FEW_BOXES
+        while True:
+            lower, upper = total_volume(self.runs)
+            if relative_gap(lower, upper) <= gap:
+                return "converged"
+            if self._is_stuck(upper - lower, gap * upper):
+                return "precision"
+            stop = self._round(self._next_tolerance(gap, lower, upper, budget), budget, give_up)
+            if stop is not None:
+                return stop
 
     def _is_stuck(self, undetermined: float, allowed: float) -> bool:
         """Is most of the gap, and more than is allowed, out of the reach of splitting?"""
@@ -74,7 +81,7 @@ class Search:
         d = self.lattice.dimension
         worth = min(max(run.worth for run in self.runs), upper)
         cells = sum(len(run.cells) for run in self.runs)
-        room = budget.memory / sum(run.nbytes for run in self.runs)
+        room = budget.room(self.comparisons.work_space) / nbytes(self.runs)
         growth = max(min(max(4.0, _FEW_CELLS / cells), 0.8 * room), 1.2)
         fastest = max(growth ** -((d + 1) / max(d - 1, 0.5)), 2.0**-16)
         expected = 0.5 * (lower + upper)
@@ -92,49 +99,44 @@ class Search:
             tolerance=tolerance,
         )
         while any(run.worth > tolerance for run in self.runs):
-            stop = "time" if budget.out_of_time() else self._pass(work, tolerance, budget)
-            if stop is not None:
-                return stop
+            budget.heed_time()
+            if not self._pass(work, tolerance, budget):
+                return "memory"
             if give_up():
                 return "precision"
         return None
 
     def _pass(
         self, work: Callable[[list[Leaves]], list[Leaves]], tolerance: float, budget: Budget
-    ) -> Status | None:
-        """Hand each run that is above the tolerance to `work`, once."""
-        slots = self._slots(tolerance)
-        due = [slot for slot in slots if slot[0].worth > tolerance]
-        used = sum(run.nbytes for run in self.runs)
-        lower, upper = total_volume(self.runs)
-        results = budget.run(work, [slot.copy() for slot in due])
-        try:
+    ) -> bool:
+        """Hand each run that is above the tolerance to `work`, once; was there the memory?"""
+        self._slots = self._grouped(tolerance)  # so that each old run is freed as it is replaced
+        due = [slot for slot in self._slots if slot[0].worth > tolerance]
+        used, (lower, upper) = nbytes(self.runs), total_volume(self.runs)
+        with contextlib.closing(budget.run(work, due)) as results:
             for slot, runs in zip(due, results, strict=True):
-                old = slot.copy()
-                used += sum(run.nbytes for run in runs) - sum(run.nbytes for run in old)
-                if used > budget.memory:
-                    return "memory"
-                slot[:] = runs  # one step, so Ctrl-C finds the old runs or the new ones
-                self.effort += sum(self.comparisons.effort(len(x.live), len(x.cells)) for x in old)
+                used += nbytes(runs) - nbytes(slot)
+                if used > budget.room(self.comparisons.work_space):
+                    return False
+                self.effort += sum(self.comparisons.effort(len(x.live), len(x.cells)) for x in slot)
                 if budget.progress is not None:
-                    before, after = total_volume(old), total_volume(runs)
+                    before, after = total_volume(slot), total_volume(runs)
                     lower, upper = lower + after[0] - before[0], upper + after[1] - before[1]
                     budget.progress(relative_gap(lower, upper))
-                if budget.out_of_time():
-                    return "time"
-        finally:
-            self.runs = [run for slot in slots for run in slot]
-            results.close()
-        return None
+                slot[:] = runs  # one step, so Ctrl-C finds the old runs or the new ones
+                budget.after_job()
+                budget.heed_time()
+        return True
 
-    def _slots(self, tolerance: float) -> list[list[Leaves]]:
+    def _grouped(self, tolerance: float) -> list[list[Leaves]]:
         """The runs in order. Neighbours with few rows to fit share a job, to spare calls."""
         slots: list[list[Leaves]] = []
-        room = 0.0
-        for run in self.runs:
+        room, runs = 0.0, self.runs
+        for run in runs:
             load = math.inf
-            if self.comparisons.sources and run.worth > tolerance and len(self.runs) > 1:
-                load = _LEAST_LOAD + self.comparisons.effort(*stale_load(run, tolerance))
+            if self.comparisons.sources and run.worth > tolerance and len(runs) > 1:
+                load = self.comparisons.effort(*stale_load(run, tolerance))
+                load = _LEAST_LOAD + max(load, nbytes([run]) / _JOB_BYTES)
             if load > room:
                 slots.append([])
                 room = 1.0

@@ -8,6 +8,7 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiler.compiled import announced, kernel
+from setregions.arithmetic.deadline import heed_deadline
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import EPS, gamma
 from setregions.engine.comparisons import MOST_LIVE, Comparisons
@@ -35,7 +36,7 @@ from setregions.engine.volumes import shares
 
 # What one run of leaves may hold. This keeps a kernel call to some milliseconds. The buffers have
 # further room to finish the boxes on the stack.
-_NODES, _CELLS = 1 << 16, 1 << 12
+_NODES, _CELLS, _FITTED_DOUBLES = 1 << 16, 1 << 12, 1 << 18
 # How much the `stray` share counts in a box with no inner part.
 _STRAY, _STRAY_STALE = 0.25, 2.0
 
@@ -199,11 +200,13 @@ def subdivide(
     leaves, table = Leaves.joined(job, shared), comparisons.table
     if refits:
         leaves, table = refit(leaves, comparisons, lattice, tolerance)
-    most, cursor = (comparisons.batch, min(comparisons.box_batch, _CELLS)), np.zeros(3, np.int64)
+    rows = min(comparisons.batch, _FITTED_DOUBLES // table.shape[1]) if refits else MOST_LIVE
+    most, cursor = (rows, min(comparisons.box_batch, _CELLS)), np.zeros(3, np.int64)
     geometry = lattice.volumes, lattice.slack, lattice.finest
     fixed = table, own_groups, geometry, _buffers.box, _buffers.space, tolerance, most, refits
     runs = []
     while cursor[0] < len(leaves.kinds):
+        heed_deadline()
         nodes, cells, live, inner, outer, worth = _subdivide(leaves[:5], target, cursor, *fixed)
         sizes = nodes, nodes, cells, cells, live
         arrays = (array[:size].copy() for array, size in zip(target, sizes, strict=True))

@@ -10,7 +10,10 @@ MAX_BYTES = 10**9
 
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise ValueError("the contents are larger than the limit of 1 GB")
+        raise ValueError(
+            "the contents are larger than the limit of 1 GB; keep only the rows and columns "
+            "that you need, or pass arrays in Python"
+        )
 
 
 def check_archive(path: Path) -> None:

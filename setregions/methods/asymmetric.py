@@ -46,7 +46,9 @@ class _Variant(Method):
         # The flip search needs residuals that are affine in θ.
         general = isinstance(model, NonlinearRegression) and not own.get("asymmetry")
         linear = None if general else as_exogenous(model, self.method)
-        drawn = perturbations(model.n, level, *random, draws_more=bool(own) and deltas is None)
+        drawn = perturbations(
+            model.n, len(model.names), level, *random, draws_more=bool(own) and deltas is None
+        )
         folds: Folds = np.zeros(model.n, np.int8)
         self.open_samples: Ints = np.empty(0, np.int64)
         if own:

@@ -57,7 +57,7 @@ class BootstrapPDM(Method):
         model, level = as_model(model, "BootstrapPDM"), as_level(confidence)
         if not (estimator is None or callable(estimator)):
             raise ValueError(f"estimator must be a function of (u, y), or None; got {estimator!r}")
-        drawn = perturbations(model.n, level, m, rng, signs, tie_order)
+        drawn = perturbations(model.n, len(model.names), level, m, rng, signs, tie_order)
         self._estimator = estimator
         self.is_exact = estimator is None and isinstance(model, LinearModel)
         if self.is_exact:

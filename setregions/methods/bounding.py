@@ -52,7 +52,7 @@ def bounds(region: "Region", c: Any, tol: Any, box: Any) -> Bounds:
             "SPS without lagged outputs, IVSPS and Permutation have them in any dimension"
         )
     else:
-        paving = region.pave(_ROUGH_GAPS[d], box=limits)
+        paving = region.pave(_ROUGH_GAPS[d], box=limits).uninterrupted()
         upper, _, found = paving.maximise(LinearRange(rows, tolerance))
         outer, points = as_limits(upper), as_witnesses(found)
         extent, complete, notes = paving.extent, paving.complete, summary.findings(paving)
@@ -156,7 +156,7 @@ def ellipsoid(region: "Region") -> Ellipsoid:
     if convex is not None and (convex.is_concave or d > MAX_DIMENSION):
         centre, axes = frame.origin.copy(), frame.matrix * convex.semi_axes()
     else:
-        paving = region.pave(_ROUGH_GAPS.get(d, 1.0) / 3)
+        paving = region.pave(_ROUGH_GAPS.get(d, 1.0) / 3).uninterrupted()
         centre, axes = (
             paving.enclosing_axes() if paving.complete else (frame.origin, np.full((d, d), np.inf))
         )

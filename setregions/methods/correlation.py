@@ -15,6 +15,7 @@ from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import power_of_two_above
 from setregions.arithmetic.signals.spaces import Fixed
 from setregions.arithmetic.signals.taylor_spaces import AtPoints
+from setregions.arithmetic.sizes import MOST_CORRELATIONS, refuse_above
 from setregions.arithmetic.whitening import independent
 from setregions.enclosures.local.correlations import Correlations, Term
 from setregions.methods.method import Method, residual_source
@@ -40,11 +41,18 @@ class Product(NamedTuple):
 def as_lags(lags: Any, name: str, least: int) -> list[int]:
     """A list of lags; a number stands for that many, from `least` on."""
     if not np.iterable(lags):
-        return list(range(least, least + as_whole(lags, name, 0)))
+        _check_count(as_whole(lags, name, 0))
+        return list(range(least, least + lags))
     listed = [as_whole(lag, f"each lag of {name}", least) for lag in lags]
     if len(set(listed)) != len(listed):
         raise ValueError(f"{name} lists a lag twice: {listed}")
     return listed
+
+
+def _check_count(correlations: int) -> None:
+    refuse_above(
+        MOST_CORRELATIONS, correlations, "the number of correlations", "take fewer lags, or SPS"
+    )
 
 
 def as_input_lags(lags: Any, name: str, model: Model, extra: int) -> list[list[int]]:
@@ -70,6 +78,7 @@ def products(
     chosen += [Product((), ((j, lag),)) for j, own in enumerate(input_lags) for lag in own]
     chosen += [Product()] * (model.offset_index is not None)
     chosen += [_parse(text, model.drivers.names) for text in higher_order]
+    _check_count(len(chosen))
     if not chosen:
         raise ValueError("no correlation is left to test: give at least one lag")
     if len(set(chosen)) != len(chosen):

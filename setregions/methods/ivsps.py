@@ -50,7 +50,7 @@ class IVSPS(Method):
                 f"{len(model.names)} parameters need as many independent instruments, and there "
                 f"are {span.shape[1]}"
             )
-        drawn = perturbations(model.n, level, m, rng, signs, tie_order)
+        drawn = perturbations(model.n, len(model.names), level, m, rng, signs, tie_order)
         fit = model.fit
         fit = instrumental(model.data, fit, basis)
         differences = FixedSpan(drawn.signs, span, basis, model.data, fit, concave=False)

@@ -36,7 +36,8 @@ _KINDS: dict[str, Any] = {
 
 def load(path: str | os.PathLike[str]) -> Paving:
     """Open a file written by `Paving.save`. The result can be refined."""
-    return Paving(*read(path, _rebuild))
+    region, outcome = read(path, _rebuild)
+    return Paving(region, *outcome)
 
 
 def _rebuild(record: dict[str, Any]) -> Any:

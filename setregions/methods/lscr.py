@@ -56,7 +56,9 @@ class LSCR(CorrelationMethod):
         texts = correlation.as_texts(higher_order)
         self._products = correlation.products(model, lags, input_lags, texts)
         count = len(self._products)
-        drawn = perturbations(model.n, level, m, rng, signs, tie_order, tails=2 * count)
+        drawn = perturbations(
+            model.n, len(model.names), level, m, rng, signs, tie_order, tails=2 * count
+        )
         fit = model.fit
         m = len(drawn.signs)
         tests: list[Test] = []

@@ -53,7 +53,15 @@ class Permutation(Method):
         orders = None if permutations is None else _checked(permutations, model.n, m)
         no_signs = None if orders is None else np.ones(orders.shape, np.int8)
         drawn = perturbations(
-            model.n, level, m, rng, no_signs, tie_order, draws_more=orders is None
+            model.n,
+            len(model.names),
+            level,
+            m,
+            rng,
+            no_signs,
+            tie_order,
+            draws_more=orders is None,
+            bytes_each=4,
         )
         drawn = drawn._replace(signs=np.empty((0, model.n), np.int8))  # which frees m·n bytes
         # With the offset last, the frame of the other parameters is the leading part of the whole.

@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Ints
 from setregions.arithmetic.inputs import as_whole
+from setregions.arithmetic.sizes import MOST_ROWS, check_rows
 
 Seed = int | np.random.Generator | np.random.SeedSequence | None
-MOST_ROWS = 100_000
-MOST_SIGNS = 2_000_000_000
 _DEFAULT_ROWS = 100
 _SEED_BITS = 48  # short enough to type, and exact in JSON
 
@@ -78,6 +77,7 @@ class Perturbations(NamedTuple):
 
 def perturbations(
     n: int,
+    d: int,
     level: Fraction,
     m: int | None,
     rng: Seed,
@@ -86,8 +86,9 @@ def perturbations(
     tails: int = 1,
     block: int = 1,
     draws_more: bool = False,
+    bytes_each: int = 1,
 ) -> Perturbations:
-    """Check what the user gave, and draw the rest."""
+    """Check what the user gave, and draw the rest, for n samples and d parameters."""
     if m is not None:
         m = as_whole(m, "m", 2)
     runs = -(-n // block)
@@ -96,7 +97,8 @@ def perturbations(
         m = len(rows)
     elif m is None and tie_order is not None:
         m = np.size(tie_order)
-    m = _checked_size(rows_for(level, m, tails), n)
+    m = rows_for(level, m, tails)
+    check_rows(m, n, d, bytes_each)
     order = None if tie_order is None else _checked_order(tie_order, m)
     if rows is not None and order is not None and not draws_more:
         return Perturbations(rows, order, None, None)
@@ -112,15 +114,6 @@ def perturbations(
         rows[0] = 1
         rows = _per_sample(rows, n, block)
     return Perturbations(rows, drawn_order if order is None else order, seed, generator)
-
-
-def _checked_size(m: int, n: int) -> int:
-    if m > MOST_ROWS or m * n > MOST_SIGNS:
-        raise ValueError(
-            f"m = {m:,} with n = {n:,} is past the limits of m ≤ {MOST_ROWS:,} and "
-            f"m·n ≤ {MOST_SIGNS:,}; take a smaller m"
-        )
-    return m
 
 
 def as_seed(rng: Seed) -> int:

@@ -11,6 +11,7 @@ from setregions.arithmetic.functions.program import Program
 from setregions.arithmetic.functions.tracing import Tape
 from setregions.arithmetic.inputs import as_whole
 from setregions.arithmetic.processor import proof
+from setregions.arithmetic.sizes import check_traced
 from setregions.enclosures.local.differences import LocalDifferences
 from setregions.enclosures.local.traced import UserStatistic
 from setregions.methods.method import Method, as_model, residual_source, symmetric_noise
@@ -47,7 +48,10 @@ class RankRegion(Method):
         tie_order: ArrayLike | None = None,
     ) -> None:
         model, h1, h2 = as_model(model, "RankRegion"), as_whole(h1, "h1", 1), as_whole(h2, "h2", 1)
-        drawn = perturbations(model.n, Fraction(1), m, rng, signs, tie_order)  # any m will do
+        check_traced(model.n)
+        drawn = perturbations(
+            model.n, len(model.names), Fraction(1), m, rng, signs, tie_order
+        )  # any m will do
         m, d = len(drawn.signs), len(model.names)
         if not h1 <= h2 <= m:
             raise ValueError(

@@ -12,17 +12,19 @@ from setregions.arithmetic.arrays import Bools, Floats
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.inputs import as_pair, as_points
 from setregions.arithmetic.processor import proof
+from setregions.arithmetic.sizes import MOST_ROWS
 from setregions.arithmetic.whitening import Fit
 from setregions.engine.budget import Budget
 from setregions.engine.cluster.remote import AnyExecutor
 from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import MAX_DIMENSION
+from setregions.engine.threads import aside
 from setregions.methods import bounding
 from setregions.methods.checking.check import check
-from setregions.methods.perturbations import MOST_ROWS
 from setregions.methods.rules.base import Test
 from setregions.methods.rules.convex import Convex
 from setregions.models.base import Model
+from setregions.paving.atomic import PathLike
 from setregions.paving.bounds import Bounds
 from setregions.paving.display import Displayed, Summary
 from setregions.paving.domain import as_box
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from setregions.paving.geometry.outline import Outline
 
 _GRID_REACH = 6.0  # units of the frame
+_MANY_SAMPLES = 50_000  # above which one step of the set-up could hold up a time limit
 _LOOSE = 32.0  # a closed-form radius above this is worth tightening
 
 
@@ -59,10 +62,10 @@ class Region(Displayed):
     """Whether `contains` is exact."""
     assumes_symmetry, signs_only = True, False
     """Whether the level needs symmetric noise, and whether only the residuals' signs count."""
-    _rank_per_test = False
+    _rank_per_test = _is_long = False
 
     def __init__(self, model: Model, confidence: float, fit: Fit, tests: list[Test]) -> None:
-        self.model = model
+        self.model, self._is_long = model, model.n > _MANY_SAMPLES
         self._start(model.names, model.terms, confidence, fit, tests)
 
     def _start(
@@ -126,6 +129,7 @@ class Region(Displayed):
         executor: "AnyExecutor | None" = None,
         progress: bool = False,
         patience: float = 1.0,
+        checkpoint: PathLike | None = None,
     ) -> Paving:
         """Bracket the region: inner ⊆ region ⊆ outer, rounding included, however the run ends.
 
@@ -141,9 +145,11 @@ class Region(Displayed):
         executor : a Dask `Client` or `concurrent.futures` executor, to do the work instead.
         progress : show a progress bar on long work.
         patience : multiplies the work that may go into proving the region bounded.
+        checkpoint : a file to which the search is saved as it goes. If it holds this search
+            already, that is continued; if it holds anything else, the call is refused.
         """
         budget = Budget(time_limit, memory_limit, workers, executor, patience)
-        return Paving(self, *pave(self, gap, box, frame, budget, progress))
+        return Paving(self, *pave(self, gap, box, frame, budget, progress, checkpoint))
 
     @proof
     def bounds(
@@ -255,8 +261,11 @@ class Region(Displayed):
         return all(test.is_quadratic for test in self._tests)
 
     def comparisons(self, frame: Frame, chart: Floats | None = None) -> Comparisons:
-        parts = (test.comparisons(frame, chart) for test in self._tests)
-        return functools.reduce(Comparisons.intersect, parts)
+        def build() -> Comparisons:
+            parts = (test.comparisons(frame, chart) for test in self._tests)
+            return functools.reduce(Comparisons.intersect, parts)
+
+        return aside(proof(build)) if self._is_long else build()
 
     @proof
     def known_extent(self) -> tuple[Extent, float]:

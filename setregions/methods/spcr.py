@@ -51,7 +51,7 @@ class SPCR(CorrelationMethod):
         input_lags = correlation.as_input_lags(l, "l", model, model.correlation_orders[1])
         texts = correlation.as_texts(higher_order)
         self._products = correlation.products(model, lags, input_lags, texts)
-        drawn = perturbations(model.n, level, m, rng, signs, tie_order)
+        drawn = perturbations(model.n, len(model.names), level, m, rng, signs, tie_order)
         fit = model.fit
         formula = correlation.formula(model, self._products, projects=True)
         differences = LocalDifferences(formula, drawn.signs)

@@ -66,7 +66,7 @@ class SPS(Method):
         ridge = as_positive(ridge, "ridge") if ridge else None
         flipped = _flipped_input(model, perturb)
         n = model.n if flipped is None else len(flipped.u)
-        drawn = perturbations(n, level, m, rng, signs, tie_order, block=run)
+        drawn = perturbations(n, len(model.names), level, m, rng, signs, tie_order, block=run)
 
         if isinstance(model, LinearModel):
             differences, fit = _linear(model, drawn.signs, ridge, flipped)

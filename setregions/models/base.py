@@ -13,6 +13,7 @@ from setregions.arithmetic.processor import proof
 from setregions.arithmetic.rounding import power_of_two_above
 from setregions.arithmetic.signals.spaces import Affine, Space
 from setregions.arithmetic.signals.taylor_spaces import AtPoints
+from setregions.arithmetic.sizes import check_data
 from setregions.arithmetic.whitening import Fit, least_squares, whiten
 
 
@@ -113,12 +114,13 @@ class Model:
 
 
 def require_samples(n: int, d: int) -> None:
-    """Refuse data that any parameters could fit."""
+    """Refuse data that any parameters could fit, and models that are too large."""
     if n <= d:
         raise ValueError(
             f"too few samples: {d} parameter(s) need at least {d + 1} residuals, and the data give "
             f"{max(n, 0)}"
         )
+    check_data(n, d)
 
 
 class SignalModel(Model):

@@ -12,6 +12,7 @@ from setregions.arithmetic.functions.tracing import Symbols, Tape
 from setregions.arithmetic.inputs import as_columns, as_numbers, as_output, labels_of
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.signals.spaces import Space, parameter_sources
+from setregions.arithmetic.sizes import check_traced
 from setregions.models.base import Drivers, SignalModel
 
 
@@ -43,6 +44,7 @@ class NonlinearRegression(SignalModel):
         d = len(self.start)
         names = names or [f"theta{j + 1}" for j in range(d)]
         self._set_names([str(name) for name in names], names, len(self.y), d)
+        check_traced(self.n)
         tape = Tape()
         theta = tape.inputs(d)
         values = (

@@ -13,7 +13,7 @@ from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import Leaves
 from setregions.engine.rows import linear_rows
-from setregions.engine.search import Search
+from setregions.engine.search import Search, Status
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
 from setregions.paving.extent import NEAR, find_extent, settle
@@ -73,6 +73,14 @@ class Domain(NamedTuple):
             return hull
         hull = hull.clip(self.box[:, :1], self.box[:, 1:])
         return hull if self.windowed else np.where(np.isfinite(self.box), self.box, hull)
+
+
+class Outcome(NamedTuple):
+    """Where a search stopped."""
+
+    domain: Domain
+    runs: list[Leaves]
+    status: Status
 
 
 def _needs_window(extent: Extent, box: Floats | None) -> bool:

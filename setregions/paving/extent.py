@@ -14,7 +14,7 @@ from setregions.arithmetic.rounding import SAFETY, power_of_two_above
 from setregions.engine.budget import Budget
 from setregions.engine.lattice import Lattice
 from setregions.engine.leaves import INSIDE, OPEN
-from setregions.engine.search import Search, Status
+from setregions.engine.search import Search
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
 from setregions.paving.pavable import Extent, Pavable
@@ -23,13 +23,6 @@ from setregions.paving.pavable import Extent, Pavable
 NEAR = 8.0
 # When a side question is too hard: open cells, times 3 for each dimension, and batches of work.
 _MOST_CELLS, _MOST_EFFORT = 2000, 60
-
-
-class Stopped(Exception):
-    """Time ran out, or the user pressed Ctrl-C, before the domain was found."""
-
-    def __init__(self, status: Status) -> None:
-        self.status = status
 
 
 def is_laborious(search: Search, patience: float = 1.0, effort: bool = True) -> bool:
@@ -47,9 +40,7 @@ def settle(
 ) -> None:
     """Refine until a question is answered, or has used its share of the budget's patience."""
     patience = share * budget.patience
-    status = search.refine(gap, budget, lambda: is_laborious(search, patience) or answered())
-    if status in ("time", "interrupted"):
-        raise Stopped(status)
+    search.refine(gap, budget, lambda: is_laborious(search, patience) or answered())
 
 
 def find_extent(region: Pavable, budget: Budget) -> tuple[Extent, float]:

@@ -3,20 +3,23 @@
 import contextlib
 import math
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.deadline import OutOfTime, deadline
 from setregions.arithmetic.processor import proof
 from setregions.engine.budget import Budget
 from setregions.engine.lattice import MAX_DIMENSION
-from setregions.engine.leaves import Leaves
-from setregions.engine.search import Search, Status
+from setregions.engine.leaves import Leaves, nbytes
+from setregions.engine.search import Search, Status, relative_gap
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
-from setregions.paving.domain import Domain, as_box, domain_for, find_domain, first_window
-from setregions.paving.extent import Stopped, is_laborious
+from setregions.paving.atomic import PathLike
+from setregions.paving.checkpoint import Checkpoint
+from setregions.paving.domain import Domain, Outcome, as_box, domain_for, find_domain, first_window
+from setregions.paving.extent import NEAR, is_laborious
 from setregions.paving.geometry.support import ranges
 from setregions.paving.pavable import Pavable
 from setregions.paving.progress import progress_bar
@@ -29,58 +32,101 @@ _WINDOWS = 5
 _GLANCE = 0.6  # a gap that shows whether a window is wide enough
 
 
-class Outcome(NamedTuple):
-    domain: Domain
-    runs: list[Leaves]
-    status: Status
-
-
 @proof
 def pave(
-    region: Pavable, gap: Any, box: Any, frame: Any, budget: Budget, progress: bool
+    region: Pavable,
+    gap: Any,
+    box: Any,
+    frame: Any,
+    budget: Budget,
+    progress: bool,
+    checkpoint: PathLike | None,
+    start: Outcome | None = None,
 ) -> Outcome:
-    """Check the options of `Region.pave`, and do its work."""
+    """Check the options of `Region.pave`, and do its work; from `start`, if that is given."""
     target = _as_gap(gap, region)
     if not (frame is None or (isinstance(frame, str) and frame == "axes")):
         raise ValueError(f'frame must be "axes" or None, not {frame!r}')
     limits, on_axes = None if box is None else as_box(box, region.names), frame == "axes"
-    with _shown(progress, budget, target, region):
-        try:
-            domain = find_domain(region, limits, on_axes, budget)
-        except (Stopped, KeyboardInterrupt) as stop:
-            domain = domain_for(region, limits, on_axes, "unknown", np.inf)
-            status: Status = stop.status if isinstance(stop, Stopped) else "interrupted"
-            return Outcome(domain, domain.search(region).runs, status)
-        search = domain.search(region)
+    file = None if checkpoint is None else Checkpoint(checkpoint, region)
+    # A search that was not begun may not have found its domain yet.
+    starts = [
+        x for x in (start, file and file.earlier(limits, on_axes)) if x and x.runs[0].is_judged
+    ]
+    paver = _Paver(region, limits, on_axes, budget, min(starts, key=_gap_of, default=None))
+    if file is not None:
+        budget.after_job = lambda: file.save_if_due(paver.outcome, budget.time_left())
+    try:
+        with deadline(budget.out_of_time), _shown(progress, budget, target, region):
+            outcome = paver.outcome(paver.work(target))
+    except OutOfTime:
+        outcome = paver.outcome("time")
+    except KeyboardInterrupt:
+        outcome = paver.outcome("interrupted")
+    if file is not None:
+        file.save(outcome)
+    return outcome
+
+
+def _gap_of(outcome: Outcome) -> float:
+    return relative_gap(*total_volume(outcome.runs))
+
+
+class _Paver:
+    """One call of `pave`, which has an outcome at every moment."""
+
+    def __init__(
+        self,
+        region: Pavable,
+        box: Floats | None,
+        on_axes: bool,
+        budget: Budget,
+        start: Outcome | None,
+    ) -> None:
+        self._region, self._box, self._on_axes, self._budget = region, box, on_axes, budget
+        self._start = start
+        self._best: tuple[Domain, Search] | None = None
+
+    def outcome(self, status: Status = "interrupted") -> Outcome:
+        if self._best is not None:
+            return Outcome(self._best[0], self._best[1].runs, status)
+        if self._start is not None:
+            return self._start._replace(status=status)
+        domain = self._window(NEAR)
+        return Outcome(domain, [Leaves.root(domain.lattice)], status)
+
+    def _window(self, reach: Floats | float) -> Domain:
+        return domain_for(self._region, self._box, self._on_axes, "unknown", np.inf, reach)
+
+    def work(self, gap: float) -> Status:
+        region, budget, start = self._region, self._budget, self._start
+        domain = start.domain if start else find_domain(region, self._box, self._on_axes, budget)
+        self._best, self._start = (domain, domain.search(region, start and start.runs)), None
+        is_guess = not start and domain.windowed and domain.extent == "unknown"
+        del start  # whose runs may now be freed
+        stop = self._widen(max(gap, _GLANCE)) if is_guess else None
+        return stop or _run(region, *self._best, gap, budget)
+
+    def _widen(self, gap: float) -> Status | None:
+        """Find a window that the members stay clear of; a status says to go no further."""
+        assert self._best is not None
+        region, budget, (domain, search) = self._region, self._budget, self._best
         window = np.full((2, len(region.names)), first_window(region))
-        settled = domain, search
-        for left in reversed(range(_WINDOWS * (domain.windowed and domain.extent == "unknown"))):
-            outcome = _run(region, domain, search, max(target, _GLANCE), budget)
-            if outcome.status != "converged":  # a narrower window that was settled says more
-                domain, search = settled
-                if outcome.status != "precision" or search.runs is outcome.runs:
-                    return Outcome(domain, search.runs, outcome.status)
-                break
-            settled = domain, search
+        for left in reversed(range(_WINDOWS)):
+            status, budget.held = _run(region, domain, search, gap, budget), 0.0
+            if status != "converged":  # a narrower window that was settled says more
+                return None if status == "precision" and search is not self._best[1] else status
+            self._best = domain, search
             growth = wanted_growth(Tree(domain.lattice, search.runs))
             if not left or growth.max() == 1.0:
                 break
-            window = window * (growth.max() if on_axes else growth)
-            domain = domain_for(region, limits, on_axes, "unknown", np.inf, window)
+            window, budget.held = (
+                window * (growth.max() if self._on_axes else growth),
+                nbytes(search.runs),
+            )
+            domain = self._window(window)
             search = domain.search(region)
-        return _run(region, domain, search, target, budget)
-
-
-@proof
-def resume(
-    region: Pavable, domain: Domain, runs: list[Leaves], gap: Any, budget: Budget, progress: bool
-) -> Outcome:
-    """Continue a paving."""
-    if runs[0].worth == np.inf:  # not begun, so the domain may not be the final one
-        return pave(region, gap, domain.box, None if domain.faces else "axes", budget, progress)
-    target = _as_gap(gap, region)
-    with _shown(progress, budget, target, region):
-        return _run(region, domain, domain.search(region, runs), target, budget)
+        return None
 
 
 def wanted_growth(tree: Tree) -> Floats:
@@ -98,7 +144,7 @@ def _shown(progress: bool, budget: Budget, gap: float, region: Pavable) -> Any:
     return progress_bar(budget, gap, len(region.names)) if progress else contextlib.nullcontext()
 
 
-def _run(region: Pavable, domain: Domain, search: Search, gap: float, budget: Budget) -> Outcome:
+def _run(region: Pavable, domain: Domain, search: Search, gap: float, budget: Budget) -> Status:
     earlier, history = math.inf, [(0.0, math.inf)]
 
     def give_up() -> bool:
@@ -121,8 +167,7 @@ def _run(region: Pavable, domain: Domain, search: Search, gap: float, budget: Bu
         )
 
     aim = max(gap - domain.overhang() - 1e-14, 0.0)  # mapping the volumes to θ widens them a little
-    status = search.refine(aim, budget, give_up)
-    return Outcome(domain, search.runs, status)
+    return search.refine(aim, budget, give_up)
 
 
 def _as_gap(gap: Any, region: Pavable) -> float:

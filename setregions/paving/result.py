@@ -1,7 +1,6 @@
 """A paving, as users see it."""
 
 import functools
-import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,13 +18,14 @@ from setregions.engine.search import Status, relative_gap
 from setregions.engine.subdivide import total_volume
 from setregions.engine.tree import Tree
 from setregions.paving import storage
+from setregions.paving.atomic import PathLike
 from setregions.paving.display import Displayed, Summary
-from setregions.paving.domain import Domain
+from setregions.paving.domain import Domain, Outcome
 from setregions.paving.extremes import Extremes, Objective, maximise
 from setregions.paving.geometry.support import hull, ranges
 from setregions.paving.grids.grid import Grid, as_grid
 from setregions.paving.pavable import Extent, Pavable
-from setregions.paving.paver import resume, wanted_growth
+from setregions.paving.paver import pave, wanted_growth
 from setregions.paving.summary import describe_paving
 
 if TYPE_CHECKING:
@@ -165,11 +165,22 @@ class Paving(Displayed):
         workers: int | None = None,
         executor: "AnyExecutor | None" = None,
         progress: bool = False,
+        checkpoint: PathLike | None = None,
     ) -> "Paving":
         """Continue the search, and return the finer paving. The arguments are those of `pave`."""
         budget = Budget(time_limit, memory_limit, workers, executor)
-        outcome = resume(self.region, self._domain, self._runs, gap, budget, progress)
-        return Paving(self.region, *outcome)
+        frame, start = None if self._domain.faces else "axes", self._outcome()
+        options = gap, self._domain.box, frame, budget, progress, checkpoint
+        return Paving(self.region, *pave(self.region, *options, start))
+
+    def uninterrupted(self) -> "Paving":
+        """For work that goes on from a paving: pass on the Ctrl-C that ended it, if one did."""
+        if self.status == "interrupted":
+            raise KeyboardInterrupt
+        return self
+
+    def _outcome(self) -> Outcome:
+        return Outcome(self._domain, self._runs, self.status)
 
     def plot(
         self,
@@ -206,9 +217,9 @@ class Paving(Displayed):
 
         return Comparison(self, as_grid(grid, self.names), same_signs)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write one file that `load` opens, with the data, signs and tie order."""
-        storage.write(path, self.region, self._domain, self._runs, self.status)
+        storage.write(path, self.region, self._outcome())
 
     def summary(self) -> Summary:
         return describe_paving(self)

@@ -28,7 +28,11 @@ def same_test(a: Pavable, b: Pavable, but: tuple[str, ...] = ()) -> bool:
         return False
     # Options may name a model's inputs, whose names its record does not always hold.
     inputs = [[x.model.drivers.names for x in random_parts(region)] for region in (a, b)]
-    return _equal(*records, skipped=("seed", *but)) and inputs[0] == inputs[1]
+    return same_record(*records, but) and inputs[0] == inputs[1]
+
+
+def same_record(a: dict[str, Any], b: dict[str, Any], but: tuple[str, ...] = ()) -> bool:
+    return _equal(a, b, skipped=("seed", *but))
 
 
 def other_draw(region: Pavable, grid: Grid) -> str | None:

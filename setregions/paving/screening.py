@@ -35,8 +35,6 @@ def screen(region: Pavable, points: Floats, point_cost: int) -> Ints | None:
     while status == "converged" and gap > 1e-9 and not too_dear():
         gap /= 30.0
         status = search.refine(gap, Budget(), too_dear)
-        if status == "interrupted":
-            raise KeyboardInterrupt
         verdicts[left] = domain.classify(Tree(domain.lattice, search.runs), points[left])
         left = left[verdicts[left] == 0]
     return verdicts

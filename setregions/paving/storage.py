@@ -1,13 +1,16 @@
 """The file format of a paving: see docs/file-format.md."""
 
 import json
+import math
 import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import IO, Any, get_args
 
 import numpy as np
+from numpy.lib import format as npy
 
 from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.processor import proof
@@ -15,8 +18,8 @@ from setregions.engine.lattice import DEPTHS, Lattice
 from setregions.engine.leaves import OPEN, PLACE, Leaves
 from setregions.engine.search import Status
 from setregions.engine.tree import NO_KIND, Tree
-from setregions.paving.atomic import replacing
-from setregions.paving.domain import Domain
+from setregions.paving.atomic import PathLike, replacing
+from setregions.paving.domain import Domain, Outcome
 from setregions.paving.pavable import Extent, Pavable
 
 FORMAT, VERSION = "setregions paving", 1
@@ -27,22 +30,17 @@ _TYPES = {
     "counts": np.int32,
     "live": np.int32,
 }
-_DAMAGE = (ValueError, KeyError, TypeError, IndexError, EOFError, zipfile.BadZipFile, zlib.error)
+# What zipfile, NumPy and json raise on a damaged file, and the classes on a record's arguments.
+_DAMAGE = (
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError),
+    *(EOFError, SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+)
 
 
 @proof
-def write(
-    path: str | os.PathLike[str],
-    region: Pavable,
-    domain: Domain,
-    runs: list[Leaves],
-    status: Status,
-) -> None:
+def write(path: PathLike, region: Pavable, outcome: Outcome) -> None:
     """Replace the file in one step, so that a failure leaves the earlier one whole."""
-    arrays: dict[str, Any] = {}
-    if any(run.fitted is not None for run in runs):
-        comparisons = len(domain.search(region).comparisons.table)
-        runs = [run.without_fits(comparisons) for run in runs]
+    (domain, runs, status), arrays = outcome, dict[str, Any]()
 
     def set_aside(array: Any) -> dict[str, str]:
         name = f"array{len(arrays)}"
@@ -64,20 +62,35 @@ def write(
         "faces": domain.faces,
         "runs": np.array([[len(run.depths), len(run.cells), len(run.live)] for run in runs]),
         "totals": np.array([[run.inner, run.outer, run.worth] for run in runs]),
-        **{name: np.concatenate([getattr(run, name) for run in runs]) for name in _TYPES},
+        **{name: {"$array": name} for name in _TYPES},
     }
-    header = json.dumps(record, default=set_aside)
-    with replacing(path) as file:
-        np.savez(file, header=np.array(header), **arrays)
+    arrays["header"] = np.array(json.dumps(record, default=set_aside))
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                npy.write_array(entry, np.asarray(array), allow_pickle=False)
+        for name in _TYPES:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                _write_joined(entry, runs, name)
+
+
+def _write_joined(entry: IO[bytes], runs: list[Leaves], name: str) -> None:
+    """One array of all the runs, written run by run, so that saving takes no more memory."""
+    header = npy.header_data_from_array_1_0(getattr(runs[0], name))
+    header["shape"] = sum(len(getattr(run, name)) for run in runs), *header["shape"][1:]
+    npy.write_array_header_1_0(entry, header)
+    for run in runs:
+        entry.write(
+            getattr(run.without_fits() if name in ("cells", "live") else run, name).tobytes()
+        )
 
 
 @proof
-def read(
-    path: str | os.PathLike[str], rebuild: Callable[[dict[str, Any]], Pavable]
-) -> tuple[Pavable, Domain, list[Leaves], Status]:
+def read(path: PathLike, rebuild: Callable[[dict[str, Any]], Pavable]) -> tuple[Pavable, Outcome]:
     """Return what a `Paving` is made of."""
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            _check_sizes(archive.zip, os.fstat(file.fileno()).st_size)
             header = str(archive["header"])
             version = _version(json.loads(header))
             if version == VERSION:
@@ -93,15 +106,25 @@ def read(
     )
 
 
+def _check_sizes(archive: Any, size: int) -> None:
+    """NumPy sets aside the room that an array's header asks for, before it reads any."""
+    for member in archive.infolist():
+        if not 0 <= member.header_offset < size or member.compress_type != zipfile.ZIP_STORED:
+            raise ValueError("an entry is misplaced, or compressed")
+        with archive.open(member) as entry:
+            npy.read_magic(entry)
+            shape, _, dtype = npy.read_array_header_1_0(entry)
+        if math.prod(shape) * dtype.itemsize > min(member.file_size, size):
+            raise ValueError("an array is larger than the file")
+
+
 def _version(header: dict[str, Any]) -> Any:
     if header["format"] != FORMAT:
         raise ValueError("its header names another format")
     return header["version"]
 
 
-def _unpack(
-    record: dict[str, Any], region: Pavable
-) -> tuple[Pavable, Domain, list[Leaves], Status]:
+def _unpack(record: dict[str, Any], region: Pavable) -> tuple[Pavable, Outcome]:
     frame = Frame(record["origin"], record["matrix"])
     lattice = Lattice(record["radius"], record["slack"])
     domain = Domain(
@@ -117,14 +140,13 @@ def _unpack(
     Tree(lattice, runs).walk(NO_KIND)
     sound = frame.origin.shape == lattice.radius.shape == (d,) and frame.matrix.shape == (d, d)
     sound &= record["status"] in get_args(Status) and domain.extent in get_args(Extent)
-    sound &= bool(arrays[0].max() < DEPTHS - 2) and all(
-        _fits(run, d, comparisons.need.size) for run in runs
-    )
+    groups = comparisons.need.size if runs[0].is_judged else runs[0].counts.shape[1] - 1
+    sound &= bool(arrays[0].max() < DEPTHS - 2) and all(_fits(run, d, groups) for run in runs)
     sizes, live = arrays[3][:, 0], arrays[4]
     sound &= bool(((sizes >= 0) & (sizes <= len(comparisons.table))).all())
     if not (sound and ((live >= 0) & (live < len(comparisons.table))).all()):
         raise ValueError("its parts do not fit together")
-    return region, domain, runs, record["status"]
+    return region, Outcome(domain, runs, record["status"])
 
 
 def _fits(run: Leaves, d: int, groups: int) -> bool:

@@ -47,7 +47,11 @@ class Members:
         region, d = self.region, len(self.region.names)
         given = self._source
         if isinstance(given, Paving) and np.all(given.box == self.box):
-            return given if given.gap <= _START_GAPS[d] else given.refine(_START_GAPS[d])
+            return (
+                given
+                if given.gap <= _START_GAPS[d]
+                else given.refine(_START_GAPS[d]).uninterrupted()
+            )
         sliceable = (
             region.convex is not None
             and region.convex.is_concave
@@ -56,7 +60,7 @@ class Members:
         )
         if sliceable and (d > MAX_DIMENSION or (d > 3 and self.box is None)):
             return None
-        return region.pave(_START_GAPS.get(d, 1.0), box=self.box)
+        return region.pave(_START_GAPS.get(d, 1.0), box=self.box).uninterrupted()
 
     @functools.cached_property
     def solver(self) -> Solver:

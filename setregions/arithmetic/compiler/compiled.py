@@ -91,15 +91,19 @@ class _CompilerWatch(event.Listener):
     _depth = 0
     _since = 0.0
 
+    def now(self) -> float:
+        """Another thread may be compiling."""
+        return (self._since if self._depth else time.monotonic()) - self.seconds
+
     def on_start(self, _: Any) -> None:
         if self._depth == 0:
             self._since = time.monotonic()
         self._depth += 1
 
     def on_end(self, _: Any) -> None:
-        self._depth -= 1
-        if self._depth == 0:
+        if self._depth == 1:
             self.seconds += time.monotonic() - self._since
+        self._depth -= 1
 
 
 class _FirstRunNotice(event.Listener):
@@ -123,4 +127,4 @@ event.register("numba:compile", _FirstRunNotice())
 
 def working_clock() -> float:
     """Seconds on a clock that stands still during compilation."""
-    return time.monotonic() - _watch.seconds
+    return _watch.now()

@@ -11,6 +11,7 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiler.compiled import announced, kernel
+from setregions.arithmetic.deadline import heed_deadline
 from setregions.arithmetic.functions.intervals import (
     Interval,
     add,
@@ -91,7 +92,18 @@ def enclose(
         np.zeros((count, width)),
     )
     space = np.empty((nodes + 1, width)), np.empty(nodes, np.int8)
-    _run(program[:], rows, terms.product[: d + 1, : d + 1].copy(), case, *space, found[:])
+    product, step = terms.product[: d + 1, : d + 1].copy(), boxes_at_once(program)
+    for start in range(0, count, step):
+        heed_deadline()
+        part = slice(start, start + step)
+        _run(
+            program[:],
+            rows[part],
+            product,
+            case,
+            *space,
+            Enclosures._make(x[part] for x in found)[:],
+        )
     return found
 
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from setregions.arithmetic.functions import program as op
 from setregions.arithmetic.functions.program import Program
+from setregions.arithmetic.sizes import MOST_OPERATIONS
 
 Symbols = NDArray[np.object_]
-_MOST_NODES = 5_000_000
 _SUPPORTED = "+ - * /, powers, sqrt, exp, log, sin, cos, tan, arctan, tanh and abs"
 
 
@@ -31,11 +31,17 @@ class Tape:
     def node(self, operation: int, a: int = 0, b: int = 0, number: float = 0.0) -> "Symbol":
         key = operation, a, b, number
         if key not in self._known:
-            if len(self.nodes) >= _MOST_NODES:
-                raise _Unsupported(f"more than {_MOST_NODES:,} operations")
+            self._check_length()
             self._known[key] = Symbol(self, len(self.nodes))
             self.nodes.append(key)
         return self._known[key]
+
+    def _check_length(self) -> None:
+        if len(self.nodes) >= MOST_OPERATIONS:
+            raise ValueError(
+                f"the function and its derivatives are past the limit of {MOST_OPERATIONS:,} "
+                "operations; use fewer samples, or a simpler function"
+            )
 
     def symbol(self, value: Any) -> "Symbol":
         if isinstance(value, Symbol):
@@ -54,6 +60,7 @@ class Tape:
                 result = np.array(function(*arguments), object)
             return np.array([self.symbol(x) for x in result.ravel()], object)
         except (_Unsupported, TypeError, IndexError, ValueError) as error:
+            self._check_length()
             frames = traceback.extract_tb(error.__traceback__)
             own = [
                 x for x in frames if x.filename != __file__ and "numpy" not in x.filename and x.line

@@ -7,6 +7,7 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiler.lanes import WIDTH, lane_space
+from setregions.arithmetic.deadline import heed_deadline
 from setregions.arithmetic.products import writable
 from setregions.arithmetic.rounding import EPS, SAFETY, TINY, gamma
 from setregions.arithmetic.signals import filters
@@ -25,6 +26,7 @@ class Taylor:
     def __init__(
         self, space: "TaylorSpace", coefficients: Floats, error: Floats, size: Floats, signed: bool
     ) -> None:
+        heed_deadline()
         self.space, self.coefficients, self.is_signed = space, coefficients, signed
         self.error, self.size = error * SAFETY + TINY, size * SAFETY
         self._gains: dict[int, tuple[Floats, Floats]] = {}

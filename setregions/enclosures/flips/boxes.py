@@ -4,6 +4,7 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.compiler.compiled import kernel
+from setregions.arithmetic.deadline import heed_deadline
 from setregions.arithmetic.products import Columns
 from setregions.arithmetic.rounding import EPS, SAFETY, column_norms_up, gamma
 from setregions.enclosures.flips.points import FlipSums
@@ -41,6 +42,7 @@ def by_sample(signs: Ints, samples: Ints) -> Ints:
     rows = np.empty((len(samples), len(signs)), np.int8)
     order = np.argsort(samples)
     for start in range(0, len(order), _SAMPLES_AT_ONCE):
+        heed_deadline()
         places = order[start : start + _SAMPLES_AT_ONCE]
         rows[places] = signs.take(samples[places], axis=1).T
     return rows

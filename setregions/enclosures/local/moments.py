@@ -7,6 +7,7 @@ import numpy as np
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.compiler.lanes import WIDTH, Lanes, add_product, lane_sum, stretch, where
+from setregions.arithmetic.deadline import heed_deadline
 from setregions.arithmetic.rounding import SAFETY, TINY, gamma
 from setregions.arithmetic.signals.taylor import Taylor
 
@@ -33,6 +34,7 @@ class Moments(NamedTuple):
         grams, weights = np.zeros((len(parts[0][1]), starts[-1], starts[-1])), np.empty(_CHUNK)
         for j, left in enumerate(parts):
             for k, right in enumerate(parts[: j + 1]):
+                heed_deadline()
                 _inner_products(left, right, starts[j], starts[k], weights, grams)
         rounding = gamma(n + 4)
         lengths = np.sqrt(grams.diagonal(axis1=1, axis2=2)) * (1.0 + rounding) + TINY

@@ -5,6 +5,7 @@ from flint import fmpq, fmpq_mat
 
 from setregions.arithmetic import exact
 from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.deadline import heed_deadline
 from setregions.arithmetic.products import Columns, accurate_product, signed_products
 from setregions.arithmetic.rounding import SAFETY, TINY, column_norms_up, gamma
 from setregions.arithmetic.whitening import Basis, Fit
@@ -61,6 +62,7 @@ def _permuted_sums(orders: Ints, left: Columns, right: Columns) -> tuple[Floats,
     for first in range(0, len(orders), rows):
         chosen = slice(first, first + rows)
         for start in range(0, n, _BLOCK):
+            heed_deadline()
             block = slice(start, start + _BLOCK)
             sums[chosen] += left.value[block].T @ values.take(orders[chosen, block], axis=0)
     # A term meets one product, one block's sum and the sum of the blocks. By Cauchy–Schwarz, the

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
+from setregions.arithmetic.deadline import heed_deadline
 from setregions.arithmetic.rounding import SAFETY, gamma
 from setregions.enclosures.quadratic import subset_search as search
 from setregions.enclosures.quadratic.multipliers import EXCLUDED, FREE, single_supports
@@ -101,6 +102,7 @@ class Subsets:
         stack.sizes[0], stack.solutions[0], stack.bounds[0], stack.states[0] = 0, far, ceiling, FREE
         progress, reason = np.array([0.0, 0.0, floor, 1.0, 0.0]), search.PAUSED
         while reason != search.DONE and progress[search.NODES] < _MOST_NODES:
+            heed_deadline()
             given = (
                 problem,
                 singles,

@@ -13,17 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from setregions.engine.cluster.parcels import Order, perform
+from setregions.engine.threads import cores
 
 Reply = bytes | str
 """Pickled results, or the name of a worker that lacks the parcel."""
 _UNPICKLABLE = pickle.PicklingError, AttributeError, TypeError
-
-
-def cores() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Link:

@@ -19,8 +19,10 @@ from concurrent.futures import (
 from numbers import Number
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from setregions.arithmetic.deadline import OutOfTime
 from setregions.engine.cluster.links import Link, PoolLink
 from setregions.engine.cluster.parcels import each, edition
+from setregions.engine.threads import GLANCE_SECONDS
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -29,11 +31,6 @@ AnyExecutor: TypeAlias = "Executor | Client"
 Work = Callable[..., Any]
 _log = logging.getLogger("setregions")
 _AHEAD = 4  # orders for each worker, sent but not yet handed on
-_GLANCE_SECONDS = 0.02
-
-
-class OutOfTime(Exception):
-    """The time limit passed while a job was elsewhere."""
 
 
 class Remote:
@@ -145,7 +142,7 @@ class _Flight:
 
     def collect(self) -> bool:
         """Wait briefly for replies, and say whether any came."""
-        wait(self._away, _GLANCE_SECONDS, FIRST_COMPLETED)
+        wait(self._away, GLANCE_SECONDS, FIRST_COMPLETED)
         finished = [x for x in self._away if x.done()]  # `wait` leaves out cancelled ones
         for future in finished:
             number, supplied = self._away.pop(future)

@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.inputs import as_columns, as_numbers, as_whole
+from setregions.arithmetic.sizes import MOST_GRID_POINTS, refuse_above
 from setregions.paving.pavable import Pavable
-
-MOST_POINTS = 20_000_000
 
 
 class Grid:
@@ -75,10 +74,9 @@ def grid(
     test: Callable[[Floats], Bools], box: Floats, points: int, region: Pavable | None = None
 ) -> Grid:
     """Run the test of `region` at `points` values of each parameter, limits included."""
-    if as_whole(points, "points", 2) ** len(box) > MOST_POINTS:
-        raise ValueError(
-            f"{points}^{len(box)} points are past the limit of {MOST_POINTS:,}; take fewer, or pave"
-        )
+    count = as_whole(points, "points", 2) ** len(box)
+    what = f"the number of points, {points}^{len(box)},"
+    refuse_above(MOST_GRID_POINTS, count, what, "take fewer, or use pave or bounds")
     if not np.isfinite(box).all():
         raise ValueError("a grid needs a box with finite limits")
     axes = np.meshgrid(*(np.linspace(low, high, points) for low, high in box), indexing="ij")
