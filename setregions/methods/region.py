@@ -140,7 +140,7 @@ class Region(Displayed):
         box : d × 2 limits, which may be infinite. The result describes the region's part in them.
         frame : "axes" aligns the boxes with the parameters' axes, which is slower.
         time_limit : seconds, compilation aside.
-        memory_limit : bytes for the paving; 1 GB by default.
+        memory_limit : bytes for the paving and the search; 1 GB by default.
         workers : the number of threads; all cores by default. It never changes the result.
         executor : a Dask `Client` or `concurrent.futures` executor, to do the work instead.
         progress : show a progress bar on long work.
