@@ -13,7 +13,7 @@ from setregions.paving import storage
 from setregions.paving.atomic import PathLike
 from setregions.paving.domain import Outcome
 from setregions.paving.pavable import Pavable
-from setregions.paving.sameness import same_record
+from setregions.paving.sameness import are_equal, same_record
 
 _log = logging.getLogger("setregions")
 _SECONDS = 10.0  # between saves, at least
@@ -47,10 +47,7 @@ class Checkpoint:
 
         with contextlib.suppress(_OtherSearch):
             _, outcome = storage.read(self._path, recognise)
-            if (
-                same_record({"box": outcome.domain.box}, {"box": box})
-                and outcome.domain.faces != on_axes
-            ):
+            if are_equal(outcome.domain.box, box) and outcome.domain.faces != on_axes:
                 return outcome
         raise ValueError(
             f"{self._path} holds a search with other data, options, seed or box; continue that one "

@@ -1,10 +1,9 @@
-"""Did two tests use the same random draw, and are they the same test?"""
+"""Are two regions the same test?"""
 
 from typing import Any
 
 import numpy as np
 
-from setregions.paving.grids.grid import Grid
 from setregions.paving.pavable import Pavable
 
 
@@ -32,47 +31,13 @@ def same_test(a: Pavable, b: Pavable, but: tuple[str, ...] = ()) -> bool:
 
 
 def same_record(a: dict[str, Any], b: dict[str, Any], but: tuple[str, ...] = ()) -> bool:
-    return _equal(a, b, skipped=("seed", *but))
+    return are_equal(a, b, skipped=("seed", *but))
 
 
-def other_draw(region: Pavable, grid: Grid) -> str | None:
-    """What is known to differ between the region's draw and the grid's, if anything."""
-    own = [_draw(part) for part in random_parts(region)]
-    if grid.region is None:
-        theirs = [_bare_draw(grid, part) for part in random_parts(region)]
-    else:
-        theirs = [_draw(part) for part in random_parts(grid.region)]
-    for mine, other in zip(own, theirs, strict=False):
-        for name, value in other.items():
-            if value is not None and mine[name] is not None and not _equal(value, mine[name]):
-                return name
-    return None
-
-
-def _draw(part: Any) -> dict[str, Any]:
-    return {
-        "signs": part.signs if hasattr(part, "signs") else part.permutations,
-        "tie order": _ties(part.tie_order),
-        "deltas": part.options.get("deltas"),
-    }
-
-
-def _bare_draw(grid: Grid, part: Any) -> dict[str, Any]:
-    signs, block, n = grid.signs, part.options.get("block") or 1, part.model.n
-    if signs is not None and block > 1 and signs.shape[1] == -(-n // block):
-        signs = signs[:, np.arange(n) // block]
-    return {"signs": signs, "tie order": _ties(grid.tie_order)}
-
-
-def _ties(order: Any) -> Any:
-    """All that a rank uses of a tie order."""
-    return None if order is None else order[0] > order[1:]
-
-
-def _equal(a: Any, b: Any, skipped: tuple[str, ...] = ()) -> bool:
+def are_equal(a: Any, b: Any, skipped: tuple[str, ...] = ()) -> bool:
     if isinstance(a, dict) and isinstance(b, dict):
         keys = (key for key in a if key not in skipped)
-        return a.keys() == b.keys() and all(_equal(a[key], b[key], skipped) for key in keys)
+        return a.keys() == b.keys() and all(are_equal(a[key], b[key], skipped) for key in keys)
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        return len(a) == len(b) and all(_equal(x, y, skipped) for x, y in zip(a, b, strict=True))
+        return len(a) == len(b) and all(are_equal(x, y, skipped) for x, y in zip(a, b, strict=True))
     return a is b or bool(np.array_equal(a, b))

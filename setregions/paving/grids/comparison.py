@@ -8,9 +8,10 @@ import numpy as np
 from setregions.arithmetic.inputs import as_pair
 from setregions.paving.display import Displayed, Summary
 from setregions.paving.exchange import plain
+from setregions.paving.grids.draws import other_draw
 from setregions.paving.grids.grid import Grid
 from setregions.paving.grids.missed import Missed, missed
-from setregions.paving.sameness import other_draw, random_parts, same_test
+from setregions.paving.sameness import random_parts, same_test
 from setregions.paving.summary import heading, outward, reach
 from setregions.paving.witnesses import members_beyond
 
