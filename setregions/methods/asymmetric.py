@@ -55,9 +55,7 @@ class _Variant(Method):
             given = drawn.generator.random(model.n) if deltas is None else deltas
             self.deltas = own["deltas"] = _as_deltas(given, model.n)
         if own.get("asymmetry"):
-            self.open_samples = np.flatnonzero(
-                self.deltas <= theory.flip_probability(own["asymmetry"])
-            )
+            self.open_samples = np.flatnonzero(theory.may_flip(self.deltas, own["asymmetry"]))
         deviation = own.get("deviation")
         if callable(deviation):
             folds = functools.partial(_folds_at, deviation, self.deltas)
@@ -251,7 +249,7 @@ def _as_deviation(deviation: Any, n: int) -> Floats:
 
 def _folds(deviation: Floats, deltas: Floats) -> Ints:
     """Flipping a residual whenever it has the sign of η gives it the opposite sign."""
-    return (-np.sign(deviation) * (deltas <= theory.flip_probability(deviation))).astype(np.int8)
+    return (-np.sign(deviation) * theory.may_flip(deltas, deviation)).astype(np.int8)
 
 
 def _folds_at(deviation: Callable[[Floats], ArrayLike], deltas: Floats, sizes: Floats) -> Ints:

@@ -1,9 +1,14 @@
 """What is left of the level when the noise is not symmetric (Carè, Csáji and Campi, section II)."""
 
+from fractions import Fraction
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
+from setregions.arithmetic.arrays import Bools, Floats
 from setregions.arithmetic.inputs import as_whole
+from setregions.arithmetic.rounding import EPS
 from setregions.methods.perturbations import as_probability
 
 
@@ -17,6 +22,16 @@ def as_share(value: Any, name: str) -> float:
 def flip_probability(deviation: Any) -> Any:
     """How often a sample of the likelier sign must be flipped to make the noise symmetric."""
     return abs(deviation) / (1.0 + abs(deviation))
+
+
+def may_flip(deltas: Floats, deviation: Floats | float) -> Bools:
+    """Where δ ≤ `flip_probability`, exactly. That rounds twice, so rationals settle close calls."""
+    chances = flip_probability(deviation)
+    chosen, each = deltas <= chances, np.broadcast_to(deviation, deltas.shape)
+    for t in np.flatnonzero(np.abs(deltas - chances) <= 2.0 * EPS * chances):
+        size = Fraction(abs(each[t]))
+        chosen[t] = Fraction(deltas[t]) * (1 + size) <= size
+    return chosen
 
 
 def total_variation_bound(confidence: float, n: int, distance: float) -> float:
