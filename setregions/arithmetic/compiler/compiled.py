@@ -27,7 +27,7 @@ class _Kernel(CPUDispatcher):
 
     def __init__(self, function: Any) -> None:
         used = [function.__globals__.get(name) for name in function.__code__.co_names]
-        self.fingerprint = _fingerprint(function, used)
+        self.fingerprint = _fingerprint(function)
         function.__qualname__ += f"_{self.fingerprint:08x}"  # numba names its cache files so
         super().__init__(function, targetoptions=_OPTIONS | {"no_cfunc_wrapper": True})
         self._callees = [x for x in used if isinstance(x, _Kernel)]
@@ -70,9 +70,13 @@ def announced(compiled: Function) -> Function:
     return compiled
 
 
-def _fingerprint(function: Any, used: list[Any]) -> int:
-    """Hash what a kernel is built from; numba's cache misses changes in other files."""
-    parts = [x if isinstance(x, int | float) else getattr(x, "fingerprint", 0) for x in used]
+def _fingerprint(function: Any) -> int:
+    """Hash what a kernel is built from; numba's cache misses changes in other files.
+
+    All that its module imports counts, as a callee further down may use any of it.
+    """
+    known = [x for x in function.__globals__.values() if isinstance(x, int | float | _Kernel)]
+    parts = [getattr(x, "fingerprint", x) for x in known]
     here = Path(__file__)  # the operators of lanes.py have no names that a kernel would use
     files = [Path(inspect.getfile(function)), here]
     files += map(here.with_name, ["callees.py", "lanes.py"])

@@ -15,6 +15,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.cpython.unsafe.tuple import tuple_setitem
@@ -80,6 +81,13 @@ def _call(builder: Any, name: str, result: Any, operands: Any) -> Any:
     return builder.call(
         cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), operands
     )
+
+
+def _flat(array: Any, element: Any = types.float64) -> Any:
+    """The type of an array that is to be addressed without its strides."""
+    if array.layout != "C" or array.dtype != element:
+        raise TypingError(f"lanes need a contiguous array of {element}, not {array}")
+    return array
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
@@ -161,7 +169,7 @@ def stretch(_: Any, array: Any, first: Any, count: Any) -> Any:
                 )
         return builder.load(numbers)
 
-    return _NUMBERS(array, types.intp, types.intp), emit
+    return _NUMBERS(_flat(array), types.intp, types.intp), emit
 
 
 @intrinsic
@@ -199,7 +207,7 @@ def pick(_: Any, rows: Any, chosen: Any, column: Any) -> Any:
             numbers = builder.insert_element(numbers, value, cgutils.int32_t(k))
         return numbers
 
-    return _NUMBERS(rows, chosen, types.intp), emit
+    return _NUMBERS(_flat(rows), chosen, types.intp), emit
 
 
 @intrinsic
@@ -214,7 +222,7 @@ def place(_: Any, numbers: Any, rows: Any, chosen: Any, column: Any) -> Any:
             builder.store(value, builder.gep(column, [start]))
         return context.get_dummy_value()
 
-    return types.none(_NUMBERS, rows, chosen, types.intp), emit
+    return types.none(_NUMBERS, _flat(rows), chosen, types.intp), emit
 
 
 @kernel
@@ -254,7 +262,7 @@ def store_bytes(_: Any, numbers: Any, array: Any, first: Any) -> Any:
         builder.store(builder.fptosi(arguments[0], kind), place, align=1)
         return context.get_dummy_value()
 
-    return types.none(_NUMBERS, array, types.intp), emit
+    return types.none(_NUMBERS, _flat(array, types.int8), types.intp), emit
 
 
 @kernel

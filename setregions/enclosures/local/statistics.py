@@ -18,6 +18,7 @@ from setregions.arithmetic.compiler.lanes import (
     where,
 )
 from setregions.arithmetic.monomials import Monomials
+from setregions.arithmetic.products import writable
 from setregions.arithmetic.rounding import EPS, SAFETY, gamma
 from setregions.enclosures.local.moments import Moments, gather, shift, shift_rounding, term_range
 from setregions.enclosures.local.projection import ABOVE, BELOW, LEAST, MOST, STRAIN, needs, project
@@ -68,7 +69,7 @@ def statistic(
         given,
         starts,
         rounding,
-        tuple(places),
+        tuple(map(writable, places)),
         numbers,
         terms.tables,
         space,
