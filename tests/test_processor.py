@@ -70,3 +70,12 @@ def test_worker_threads_in_another_mode(mode):
 def test_the_mode_is_restored_after_an_error(mode):
     with rounding(mode), pytest.raises(ValueError, match="gap must"):
         case("fir").region.pave(-1)
+
+
+def test_a_basis_that_is_first_read_in_another_mode(mode):
+    usual = case("calendar year").region.model
+    model = type(usual)(**usual.arguments())
+    with rounding(mode):
+        basis, fit = model.basis, model.fit
+    assert np.array_equal(basis.columns.value, usual.basis.columns.value)
+    assert np.array_equal(fit.frame.matrix, usual.fit.frame.matrix)

@@ -15,6 +15,8 @@ from setregions.arithmetic.compiler.compiled import kernel
 EPS = 2.0**-52
 # Covers underflow in quantities scaled to about 1, also after a square root.
 TINY = 2.0**-480
+# Sums of a few squares of shorter lengths do not overflow.
+LONGEST = 2.0**500
 # A bound made of non-negative terms in under 2²⁰ operations still holds after this factor.
 SAFETY = 1.0 + 2.0**-30
 

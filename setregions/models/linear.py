@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_columns, as_output, labels_of
+from setregions.arithmetic.processor import proof
 from setregions.arithmetic.whitening import Basis, Fit, least_squares, whiten
 from setregions.models.base import Drivers, Model
 from setregions.models.feedback import refuse_delayed_output
@@ -29,11 +30,13 @@ class LinearModel(Model):
         return -self.data[:, 1:]
 
     @functools.cached_property
+    @proof
     def basis(self) -> Basis:
         """The whitened regressors. Raises if they are dependent."""
         return whiten(self.regressors, self.terms)
 
     @functools.cached_property
+    @proof
     def fit(self) -> Fit:
         """The least-squares fit."""
         return least_squares(self.data, self.basis)

@@ -24,9 +24,10 @@ def screen(region: Pavable, points: Floats, point_cost: int) -> Ints | None:
     box += np.outer(np.abs(region.frame.matrix).sum(axis=1), [-0.01, 0.01])  # so that it has volume
     try:
         domain = domain_for(region, box, False, "unknown", np.inf)
-    except ValueError:  # the points lie too far apart for one paving
+        search = domain.search(region)
+    except ValueError:  # the points lie too far apart for one paving, or a test cannot be paved
         return None
-    search, verdicts = domain.search(region), np.zeros(len(points), np.int64)
+    verdicts = np.zeros(len(points), np.int64)
     left, gap, status = np.arange(len(points)), 1.0, "converged"
 
     def too_dear() -> bool:

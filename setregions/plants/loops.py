@@ -50,7 +50,7 @@ def _stability(members: Members, poles: Family, subject: str) -> tuple[Verdict, 
 
 
 def _by_frequency(members: Members, poles: Family) -> tuple[bool, Floats]:
-    """The region is connected, so if no pole meets the circle, all are as the estimate is."""
+    """If no pole meets the circle on the way from the estimate, every member is as that is."""
     slices, centre = members.solver, members.region.frame.origin[None]
     assert isinstance(slices, Slices)
     if not is_stable(poles.at(centre[0])):

@@ -1,13 +1,14 @@
 """Frequency responses over an SPS region of an FIR model, in any dimension.
 
 At one frequency only two linear functions of θ matter. Their joint range lies in a polygon, whose
-sides come from `Convex`; cut boxes that cover the polygon then go to the usual bounds.
+sides come from `Convex`; cut boxes that cover the polygon then go to the usual bounds. The polygon
+is convex and holds the estimate, so the bounds hold on the whole way from there to any member.
 """
 
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
-from setregions.arithmetic.rounding import SAFETY, gamma
+from setregions.arithmetic.rounding import SAFETY, column_norms_up, gamma, power_of_two_above
 from setregions.engine.tree import Pieces
 from setregions.methods.rules.convex import Convex
 from setregions.paving.extremes import Extremes
@@ -72,7 +73,9 @@ class Slices:
             missed = modulus_up(slopes - along @ axes) + gamma(8) * (
                 modulus_up(along) @ np.abs(axes)
             )
-            error = errors[0] + np.linalg.norm(errors[1:] + missed) * self._radius
+            unit = power_of_two_above((errors[1:] + missed).max())  # so that no square underflows
+            length = column_norms_up((errors[1:] + missed)[:, None] / unit)[0] * unit
+            error = errors[0] + length * self._radius
             return Spectrum(np.append(start, along)[None], np.array([[error * SAFETY, 0.0, 0.0]]))
 
         parts = flattened(ratio.top), flattened(ratio.bottom), ratio.kinds, ratio.goals
@@ -84,6 +87,7 @@ class Slices:
             len(_SIDES), gamma(8)
         )  # of each direction's two terms, of length at most 1
         limits, points = self._convex.reaches(_SIDES @ axes, errors, _TOLERANCE, self._subsets)
+        limits = np.maximum(limits, 0.0)  # the estimate is rounded, and need not be a member
         upper = np.minimum(
             known,
             flat.bounds(self.frame, _cover(limits, _STEPS), np.full(flat.count, -np.inf)).max(

@@ -73,7 +73,7 @@ class Screens:
 
     def _find(self, size: float, *place: float) -> Screen:
         """The screen of the cube size·(place ± 1), which lies within its parent."""
-        if not size < self._widest:
+        if not 2.0**-64 * self._widest < size < self._widest:  # which limits the recursion
             return self._whole
         parent = self._of_cube(2.0 * size, *(x // 2.0 for x in place))
         if len(parent.chosen) <= _FEW_SAMPLES:

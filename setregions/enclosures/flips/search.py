@@ -15,7 +15,7 @@ import numpy as np
 
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiler.compiled import announced, kernel
-from setregions.arithmetic.rounding import EPS, TINY
+from setregions.arithmetic.rounding import EPS, LONGEST, TINY
 from setregions.engine.cut import keep_largest
 
 # Rows of `Problem.rows`. D_i lies within gradient·ξ + [LOW, HIGH]. Along the normal it falls by
@@ -114,6 +114,8 @@ def _prepare(problem: Arrays, off: float, skew: float) -> float:
     # here.
     operations = 2 * (flips + numbers[VARIABLES] + p + 2 * terms + 8)
     reach = size + off
+    if not reach < LONGEST:
+        return math.inf
     return 4.0 * reach * off + 2.0 * (skew + (1 + terms) * operations * EPS) * reach * reach + TINY
 
 

@@ -69,6 +69,7 @@ def _inner_products(
             gram, i, j, plain = out[m], left_rows[m], right_rows[m], True
             if len(left_signs) or len(right_signs):
                 plain = _weigh(left_signs, right_signs, m, start, own)
+            # A copy takes over all chunks so far, so with signs only the first can be shared.
             shared = m > 0 and i == left_rows[m - 1] and j == right_rows[m - 1]
             shared, was_plain = shared and plain and was_plain, plain
             shared &= start == 0 or not (len(left_signs) or len(right_signs))
@@ -238,6 +239,6 @@ def term_range(polynomial: Lanes, first: int, stop: int, is_square: Bools) -> tu
     for c in range(first, stop):
         x = polynomial[c]
         size, square = abs(x), 0.5 * is_square[c]
-        low += square * (x + size) - size if c else x
-        high += square * (x - size) + size if c else x
+        low += square * x + square * size - size if c else x  # x + size alone may overflow
+        high += square * x - square * size + size if c else x
     return low, high

@@ -11,7 +11,7 @@ from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.frame import Frame, homogeneous
 from setregions.arithmetic.products import Columns, accurate_product, signed_products
-from setregions.arithmetic.rounding import EPS, SAFETY, TINY, column_norm_up
+from setregions.arithmetic.rounding import EPS, LONGEST, SAFETY, TINY, column_norm_up
 from setregions.arithmetic.whitening import Basis, Fit
 from setregions.enclosures.quadratic.quadrics import Quadrics
 
@@ -159,11 +159,14 @@ def _squares(
 ) -> None:
     """Add sumsᵀ·inverse·sums to each matrix of `out`."""
     # Per unit of ‖x‖₁, the vector sums·x is at most `size` long and off by at most `off`.
-    # `whiten` proved the norms of (AᵀA)⁻¹ and |inverse_gram| to be under 1.1.
+    # `whiten` proved the norms of (AᵀA)⁻¹ and |inverse_gram| to be under 1.1. A term meets
+    # 2p roundings here, and one more when Z_0 is subtracted.
     off, relative = _longest(errors), basis_error + 1.2 * (2 * len(errors) + 2) * EPS
     for i in range(len(sums)):
         size = _longest(sums[i])
         noise[i] = 1.1 * off * (2.0 * size + off) + relative * size * size
+        if not size < LONGEST:
+            noise[i] = np.inf
         for j in range(len(inverse)):
             for a in range(out.shape[1]):
                 weighted = 0.0

@@ -110,7 +110,8 @@ def _clipped(shape: shapely.Geometry, box: Floats) -> shapely.Geometry:
     parts = shapely.get_parts(scaled.intersection(shapely.box(*(window / scales).ravel())))
     clipped = as_area(parts[shapely.get_dimensions(parts) == 2])
     clipped = shapely.transform(clipped, lambda x: x * scales)
-    # Accept it only if no vertex within the box was moved, and all new ones lie on its edge.
+    # Accept it only if no vertex within the box was moved or added. GEOS is trusted to put the new
+    # ones, on the box's edge, within the slack of the edges that they trim.
     before, after = (_vertices_within(x, box) for x in (shape, clipped))
     return clipped if clipped.is_valid and np.array_equal(before, after) else shape
 
