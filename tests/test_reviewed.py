@@ -40,6 +40,16 @@ def test_a_value_that_overflows_cuts_no_box(sign):
     assert -sign not in Tree(lattice, runs).locate(np.array([[-0.5], [0.5]]))
 
 
+def test_regions_of_far_apart_scales_in_one_paving():
+    """The small region's quadric overflows on boxes of the large one's frame."""
+    draw = {"signs": [[1, 1], [1, -1]], "tie_order": [0, 1]}
+    small = cases.regression(np.ones(2), [2.0, 3.0], 0.5, **draw)
+    large = cases.regression([1.0, 2.0**-7], [2.0**501, 2.0**488 - 2.0**508], 0.5, **draw)
+    assert small.is_member([2.5]) and large.is_member([2.5])
+    for limit in 2000, 3000, 5000:
+        assert (large.region & small.region).pave(0.5, memory_limit=limit).classify(2.5) != -1
+
+
 def test_a_square_that_overflows_prunes_no_flip():
     """S_0 = 1.4 ± 0.1 and S_1 = 1.25 ∓ 0.1, in a unit at which only 1.4² overflows."""
     unit, problem = 1e154, Problem.empty(2, 1, 0, 1, 0)
