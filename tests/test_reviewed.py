@@ -46,8 +46,10 @@ def test_regions_of_far_apart_scales_in_one_paving():
     small = cases.regression(np.ones(2), [2.0, 3.0], 0.5, **draw)
     large = cases.regression([1.0, 2.0**-7], [2.0**501, 2.0**488 - 2.0**508], 0.5, **draw)
     assert small.is_member([2.5]) and large.is_member([2.5])
-    for limit in 2000, 3000, 5000:
-        assert (large.region & small.region).pave(0.5, memory_limit=limit).classify(2.5) != -1
+    for limit in 2000, 5000, 1e7:
+        paving = (large.region & small.region).pave(0.5, memory_limit=limit)
+        assert paving.classify(2.5) != -1
+    assert paving.status == "precision"
 
 
 def test_a_square_that_overflows_prunes_no_flip():

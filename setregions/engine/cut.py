@@ -62,7 +62,7 @@ def cut(
                 tilt += abs(linear[i, SLOPE + j] + fall * normal[j]) * reach[j]
                 blur += abs(linear[i, SLOPE + j]) * slack[j]
             if not linear[i, HIGH] - linear[i, LOW] + tilt <= 2.0 * (linear[i, ROUNDING] + blur):
-                improvable = True
+                improvable |= linear[i, ROUNDING] < math.inf  # splitting cures no overflow
             # The function is within −fall·t + [LOW − tilt, HIGH + tilt]. The row's noise covers
             # the rounding of its own terms, and this line that of the terms with `fall`.
             tilt += (d + 4) * EPS * fall * span

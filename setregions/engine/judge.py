@@ -66,7 +66,8 @@ def judge(
                 bend_high += table[row, VECTORS + BEND_HIGH * d + j] * (h * h)
                 size += abs(offset) + h
             rounding = table[row, NOISE] * (size * size)  # covers this code: see rows.py
-            error = rounding + table[row, REMAINDER] + 0.0 * value  # NaN if the value overflowed
+            rounding += 0.0 * value  # NaN if the value overflowed
+            error = rounding + table[row, REMAINDER]
             low, high = value + bend_low - error, value + bend_high + error
             holds, fails = low > swing, high < -swing  # with NaN, neither
             if (holds or fails) and table[row, SIDES] != 0.0:
