@@ -241,3 +241,10 @@ def test_nist_certified_estimates(name):
     else:
         assert checks.within(bounds.outer, certified[None]).all()
         check_bounds(bounds, exact.contains, tol=1e-4 if name == "Filip" else 1e-6)
+
+
+def test_a_box_whose_range_overflows_hides_no_member():
+    region, c = case("d=2").region, [1e10, -1e10]
+    boxed = region.bounds(c, box=[[-1e300, 1e300], [-1e300, np.inf]])
+    assert np.isfinite(boxed.outer).all()
+    assert boxed.outer == pytest.approx(region.bounds(c).outer, rel=1e-4)

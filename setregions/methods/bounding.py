@@ -137,7 +137,8 @@ def _over_box(rows: Floats, box: Floats) -> Floats:
     ends = np.sort(np.where(rows[..., None] == 0.0, 0.0, rows[..., None] * box), axis=2)
     is_axis = (np.count_nonzero(rows, axis=1) == 1) & (np.abs(rows).max(axis=1) == 1.0)
     rounding = (gamma(len(box) + 2) * np.abs(ends).sum(axis=1) + 2.0**-1060) * [-1.0, 1.0]
-    return ends.sum(axis=1) + np.where(is_axis[:, None], 0.0, rounding)
+    limits = ends.sum(axis=1) + np.where(is_axis[:, None], 0.0, rounding)
+    return np.where(np.isnan(limits), [-np.inf, np.inf], limits)  # as after an overflow
 
 
 def _reached(rows: Floats, points: Floats) -> Floats:

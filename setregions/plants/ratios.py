@@ -12,7 +12,7 @@ import numpy as np
 from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.compiler.compiled import announced, kernel
 from setregions.arithmetic.frame import Frame
-from setregions.arithmetic.rounding import EPS, SAFETY, TINY, gamma, powers_of_two_above
+from setregions.arithmetic.rounding import EPS, LONGEST, SAFETY, TINY, gamma, powers_of_two_above
 from setregions.engine.tree import Pieces
 from setregions.paving.geometry.support import cut_support
 from setregions.plants.polynomials import Family
@@ -28,6 +28,7 @@ Piece = tuple[Floats, Floats, float, float, bool]
 
 @kernel
 def _modulus(z: complex) -> float:
+    """Underflow here loses less than TINY, which the callers add."""
     return math.sqrt(z.real * z.real + z.imag * z.imag)
 
 
@@ -139,7 +140,7 @@ def _bound_all(
             error = (swing * sway / least + rounding) * SAFETY + TINY
             errors = error, rounding * SAFETY + TINY, sway / least, twist / (least * least)
             for i in range(len(kinds)):
-                if least > 2.0**-20 and size > TINY and error < math.inf:
+                if least > 2.0**-20 and TINY < size < LONGEST and error < math.inf:
                     bound = _bound(kinds[i], value, nominals[arc], swing, errors, box, u, work)
                     if bound > goals[i, arc] and cuts[k] < math.inf:
                         bound = _bound(

@@ -53,7 +53,7 @@ def _loosely(best: Floats) -> Floats:
 
 def _scaled(taps: Floats, bound: float) -> Floats:
     """taps·(at least `bound`). The taps have at most 43 bits, so 10 more do not round."""
-    fraction, exponent = np.frexp(bound)
+    fraction, exponent = np.frexp(max(bound, 2.0**-900))  # which keeps the products from underflow
     return taps * np.ldexp(np.ceil(np.ldexp(fraction, 10)), exponent - 10)
 
 
