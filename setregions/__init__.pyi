@@ -34,5 +34,7 @@ from .paving.grids.grid import Grid as Grid
 from .paving.result import Paving as Paving
 from .paving.verdict import Verdict as Verdict
 from .plants.plant_set import PlantSet as PlantSet
+from .verification.result import Verification as Verification
+from .verification.verify import verify as verify
 
 __version__: str

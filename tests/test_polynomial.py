@@ -1,7 +1,6 @@
 """ARMAX, output-error and Box–Jenkins models, against exact difference equations."""
 
 import functools
-from dataclasses import dataclass
 
 import checks
 import group
@@ -11,6 +10,7 @@ import systems
 import twin
 
 import setregions as sr
+from setregions.verification.twins import models
 
 # The class, and the true parameters of each polynomial.
 MODELS = {
@@ -22,74 +22,17 @@ MODELS = {
 }
 
 
-@dataclass
-class Dual:
-    """A value and its derivative."""
-
-    value: object
-    slope: object = 0
-
-    def __add__(self, other):
-        other = as_dual(other)
-        return Dual(self.value + other.value, self.slope + other.slope)
-
-    def __mul__(self, other):
-        other = as_dual(other)
-        return Dual(self.value * other.value, self.slope * other.value + self.value * other.slope)
-
-    __radd__, __rmul__ = __add__, __mul__
-
-
-def as_dual(x):
-    return x if isinstance(x, Dual) else Dual(x)
-
-
-class Polynomial:
-    """y_t = Σ a·y + x_t + v_t, x_t = Σ f·x + Σ b·u, v_t = Σ d·v + w_t + Σ c·w, from rest."""
-
-    first, offset = 0, False
+class Polynomial(models.Polynomial):
+    """The twin of a simulated record, with the true parameters and the model under test."""
 
     def __init__(self, name, u, noise, nk=1):
         kind, self.parts = MODELS[name]
-        self.u, self.nk = twin.rows(u), nk
         self.truth = [x for part in self.parts.values() for x in part]
-        y = np.array(self.run(twin.exact(self.truth), noise=twin.exact(noise))[0], float)
-        self.y, self.model = twin.exact(y), kind(u, y, *map(len, self.parts.values()), nk=nk)
-
-    def run(self, theta, outputs=None, noise=None):
-        """The outputs and the noise, given either."""
-        values, y, x, v, w = iter(theta), [], [], [], []
-        taps = {letter: [next(values) for _ in part] for letter, part in self.parts.items()}
-
-        def past(letter, signal):
-            return sum(a * b for a, b in zip(taps.get(letter, []), signal[::-1], strict=False))
-
-        for t in range(len(self.u)):
-            x.append(past("f", x) + past("b", [u for (u,) in self.u[: max(t + 1 - self.nk, 0)]]))
-            coloured = past("d", v) + past("c", w)
-            prediction = past("a", y) + x[t] + coloured
-            w.append(noise[t] if noise else outputs[t] + -1 * prediction)
-            y.append(prediction + w[t] if noise else outputs[t])
-            v.append(coloured + w[t])
-        return y, w
-
-    def residuals(self, theta):
-        return self.run(theta, self.y)[1]
-
-    def gradient(self, theta, y):
-        seeds = ([Dual(x, int(i == j)) for i, x in enumerate(theta)] for j in range(len(theta)))
-        columns = ([-as_dual(e).slope for e in self.run(seed, y)[1]] for seed in seeds)
-        return list(zip(*columns, strict=True))
-
-    def sps(self, signs):
-        def z_values(theta):
-            perturbed = (twin.signed(s, self.residuals(theta)) for s in signs)
-            return [
-                twin.projection(self.gradient(theta, self.run(theta, noise=v)[0]), v)
-                for v in perturbed
-            ]
-
-        return z_values
+        orders = {f"n{letter}": len(part) for letter, part in self.parts.items()}
+        start = models.Polynomial(u, noise, nk=nk, **orders)
+        y = np.array(start.simulate(twin.exact(self.truth), twin.exact(noise)), float)
+        super().__init__(u, y, nk=nk, **orders)
+        self.model = kind(u, y, nk=nk, **orders)
 
 
 def signals(n):
@@ -104,7 +47,7 @@ def plant(name, n=14, nk=1):
 
 def sps(exact):
     region = sr.SPS(exact.model, 2 / 3, m=6, rng=1)
-    return systems.one_sided(region, exact.sps(region.signs))
+    return systems.one_sided(region, twin.dynamic_sps(exact, region.signs))
 
 
 def spcr(exact):
@@ -130,9 +73,17 @@ def test_residuals_and_gradients(name, nk):
     ]
     assert model.residuals(exact.truth) == pytest.approx(signals(14)[1])
     assert model.residuals(theta) == pytest.approx(np.array(exact.residuals(theta), float))
-    assert model.gradient_at(theta) == pytest.approx(
-        np.array(exact.gradient(theta, exact.y), float)
-    )
+    assert model.gradient_at(theta) == pytest.approx(np.array(exact.gradient(theta), float))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_twins_gradient_is_the_slope_of_its_residuals(name):
+    exact, step = plant(name), twin.exact(2.0**-200)
+    theta = twin.exact(np.multiply(exact.truth, 0.875))
+    for j, column in enumerate(zip(*exact.gradient(theta), strict=True)):
+        moved = exact.residuals([x + step * (i == j) for i, x in enumerate(theta)])
+        for slope, before, after in zip(column, exact.residuals(theta), moved, strict=True):
+            assert abs((before - after) / step - slope) < 2.0**-150
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -13,6 +13,7 @@ from cases import data_file, random_data
 from flint import arb, ctx
 
 import setregions as sr
+from setregions.verification.twins import methods, models
 
 X, TRUTH, BOX = np.arange(1, 17) / 4, [2.0, 0.75], [[1, 4], [0.2, 2]]
 NOISE = np.random.default_rng(0).laplace(scale=0.1, size=16)
@@ -27,42 +28,28 @@ def rising(noise=NOISE):
     return sr.NonlinearRegression(rise, X, rise(X, TRUTH) + noise, [1, 1])
 
 
-class Rise:
-    """The residuals and the Jacobian of `rise`, in Arb at 300 bits, as fractions."""
-
-    first, offset = 0, False
-
-    def __init__(self, model):
-        self.u, self.y = twin.rows(model.x), twin.exact(model.y)
-
-    def decays(self, theta):
-        with ctx.workprec(300):
-            balls = [
-                (-arb(z.numerator) / z.denominator).exp() for z in (theta[1] * x for (x,) in self.u)
-            ]
-            return [int(m) * twin.exact(2) ** int(e) for m, e in (x.mid().man_exp() for x in balls)]
-
-    def residuals(self, theta):
-        return [y - theta[0] * (1 - e) for y, e in zip(self.y, self.decays(theta), strict=True)]
-
-    def sps(self, signs, change=lambda x: x):
-        def z_values(theta):
-            pairs = zip(self.u, self.decays(theta), strict=True)
-            project = twin.projector([[1 - e, theta[0] * x * e] for (x,), e in pairs])
-            v = list(map(change, self.residuals(theta)))
-            return [project(twin.signed(s, v)) for s in signs]
-
-        return z_values
-
-
 def rise_case(method, model):
-    exact = Rise(model)
+    """The twin has a Jacobian written by hand, in Arb."""
+
+    def function(theta):
+        decays = [(x, arb(-theta[1] * x).exp()) for (x,) in exact.u]
+        return [theta[0] * (1 - e) for _, e in decays], [
+            [1 - e, theta[0] * x * e] for x, e in decays
+        ]
+
+    exact = models.Nonlinear(function, model.x, model.y)
     if method == "SPCR":
         region = sr.SPCR(model, 0.8, k=1, l=1, **OPTIONS)
-        terms = twin.correlation_terms(exact, [1], [(0, 0)])
-        return systems.one_sided(region, twin.spcr(exact, region.signs, terms))
-    region = getattr(sr, method)(model, 0.8, **OPTIONS)
-    return systems.one_sided(region, exact.sps(region.signs, *[twin.sign] * (method == "LADSPS")))
+        z_values = methods.spcr(exact, region.signs, twin.correlation_terms(exact, [1], [(0, 0)]))
+    else:
+        region = getattr(sr, method)(model, 0.8, **OPTIONS)
+        z_values = methods.Asymmetric(exact, region.signs, method == "LADSPS")
+
+    def midpoints(theta):
+        with ctx.workprec(300):
+            return [z.mid() for z in z_values(theta)]
+
+    return systems.one_sided(region, midpoints)
 
 
 def check_paving(case, box, folder):

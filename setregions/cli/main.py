@@ -105,6 +105,23 @@ def refine(**options: Any) -> None:
     output.deliver(search.run(paving.refine))
 
 
+@commands.command()
+@with_options([SAVED])
+@click.option("--samples", type=int, metavar="N", help="Pieces to check.  [default: 200, or 3 s]")
+@click.option("--all", "every", is_flag=True, help="Check every piece.")
+@click.option("--seed", type=int, default=0, help="Chooses the sample.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def verify(**options: Any) -> None:
+    """Check the paving saved in FILE against its data, in slow and independent arithmetic.
+
+    Boxes of quadratic regions are proven anew. Others are checked at points, which is not a second
+    proof. The exit status is 1 if something is wrong.
+    """
+    from setregions.cli import verify
+
+    verify.run(**options)
+
+
 def _output(options: dict[str, Any]) -> Any:
     """Takes its own options out of `options`."""
     from setregions.cli.output import Output
