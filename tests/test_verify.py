@@ -274,7 +274,7 @@ def test_what_cannot_be_decided_is_not_counted_as_passed(tmp_path):
 def test_the_default_sample_stops_in_time(saved, monkeypatch):
     monkeypatch.setattr(stages, "_SAMPLE", -1.0)
     result = sr.verify(saved("ring"))
-    assert result.probed == 0 and "sample stopped" in str(result)
+    assert result.probed == 1 and "ran out of time" in str(result)
 
 
 @pytest.mark.parametrize("kind", [sr.RobustSPS, sr.RobustLADSPS])

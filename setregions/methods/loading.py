@@ -36,16 +36,16 @@ _KINDS: dict[str, Any] = {
 
 def load(path: str | os.PathLike[str]) -> Paving:
     """Open a file written by `Paving.save`. The result can be refined."""
-    region, outcome = read(path, _rebuild)
+    region, outcome = read(path, rebuild)
     return Paving(region, *outcome)
 
 
-def _rebuild(record: dict[str, Any]) -> Any:
+def rebuild(record: dict[str, Any]) -> Any:
     """Call a model's or a method's class with its recorded arguments."""
     if record["kind"] == "Intersection":
-        return Intersection(*map(_rebuild, record["parts"]))
+        return Intersection(*map(rebuild, record["parts"]))
     arguments = {
-        k: _rebuild(x) if isinstance(x, dict) else x for k, x in record["arguments"].items()
+        k: rebuild(x) if isinstance(x, dict) else x for k, x in record["arguments"].items()
     }
     built = _KINDS[record["kind"]](**arguments)
     if "seed" in record:

@@ -105,7 +105,7 @@ def cell_volumes(saved: Saved, every: bool) -> Iterator[tuple[int, list[Fault]]]
 
 
 def _overstated(both: list[Pieces], stored: Any, allowance: Any, rounding: float) -> Bools:
-    inside = outside = 0
+    inside, outside = np.zeros((2, len(stored)), stored.dtype)
     for side in both:
         widened = side._replace(cut=side.cut + allowance * np.abs(side.normal).sum(axis=1))
         shares, sizes = widened.shares()

@@ -25,7 +25,10 @@ class Judge:
 
     @functools.cached_property
     def twin(self) -> Any:
-        return region_of(self._saved.region, self._saved.d, self._tick)
+        try:
+            return region_of(self._saved.region, self._saved.d, self._tick)
+        except (AttributeError, LookupError, TypeError) as error:
+            raise ValueError(f"the file's region is not as `save` writes it ({error!r})") from None
 
     def check(self, piece: Pieces, near: Floats | None = None) -> bool:
         """Prove a single piece, or try its points, first those `near` one; was that decided?"""

@@ -73,7 +73,7 @@ class Saved:
         return self.origin + z @ self.matrix.T
 
     def roughly_in_box(self, theta: Floats) -> Bools:
-        return ((self.box[:, 0] <= theta) & (theta <= self.box[:, 1])).all(axis=1)
+        return np.asarray(((self.box[:, 0] <= theta) & (theta <= self.box[:, 1])).all(axis=1))
 
     def parameters(self, z: Vector) -> Vector:
         """θ, exactly."""

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -15,7 +15,8 @@ from setregions.arithmetic.arrays import Floats, Ints
 from setregions.arithmetic.inputs import as_whole
 from setregions.arithmetic.processor import proof
 from setregions.files.limits import check_archive, decoding
-from setregions.methods.loading import load
+from setregions.methods.loading import load, rebuild
+from setregions.methods.region import Region
 from setregions.verification import accounts
 from setregions.verification.judge import Judge
 from setregions.verification.pieces import NO_NODE, Pieces, claimed
@@ -24,8 +25,9 @@ from setregions.verification.saved import Saved
 from setregions.verification.suspects import screen
 
 _SAMPLES = 200
-# Seconds: to screen the pieces' middles, and their vertices; for a suspect; for the default sample.
-_MIDDLES, _VERTICES, _SUSPECT, _SAMPLE = 30.0, 3.0, 60.0, 3.0
+_MIDDLES, _VERTICES, _SUSPECT = 30.0, 3.0, 60.0  # seconds for each screen, and for one suspect
+# Seconds for the default sample: its first piece, with the reading of the data, and the others.
+_FIRST, _SAMPLE = 30.0, 3.0
 _QUIET_SECONDS = 0.5
 
 
@@ -56,38 +58,38 @@ def verify(
         raise ValueError("ask for a number of samples or for all, not for both")
     samples = None if samples is None else as_whole(samples, "samples", 0)
     seed = as_whole(seed, "seed", 0)
-    try:
-        region = load(path).region
-    except ValueError as refusal:
-        return _explained(Path(path), seed, refusal)
-    saved, result = _read(Path(path)), Verification(list(region.names), seed)
+    saved, region, refusal = _open(Path(path))
+    if len(region.names) != saved.d and refusal is not None:
+        raise refusal
+    result = Verification(list(region.names), seed)
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     quiet = None if progress else True  # None keeps the bar out of logs and pipes
     with tqdm(
         bar_format=layout, delay=_QUIET_SECONDS, leave=False, miniters=0, disable=quiet
     ) as bar:
         _Stages(saved, result, bar).run(region, samples, all)
+    if refusal is not None and result.ok:
+        raise refusal
     del result.faults[MOST_FAULTS:]
     return result
 
 
-def _read(path: Path) -> Saved:
-    with decoding(path):
-        check_archive(path)
-        return Saved(path)
-
-
-def _explained(path: Path, seed: int, refusal: ValueError) -> Verification:
-    """For a file that does not load: name the boxes at fault, if any are."""
+def _open(path: Path) -> tuple[Saved, Region, ValueError | None]:
+    """Also what `load` objects to, if the file can be read well enough to look for the cause."""
     try:
-        saved = _read(path)
-    except ValueError:
-        raise refusal from None
-    faults = accounts.unreadable_cells(saved) or _first(accounts.discrepancies(saved))
-    if not faults:
-        raise refusal
-    names = [f"theta{j + 1}" for j in range(saved.d)]
-    return Verification(names, seed, faults, notes=[f"The data were not consulted: {refusal}."])
+        region = load(path).region
+    except ValueError as refusal:
+        try:
+            with decoding(path):
+                check_archive(path)
+                saved = Saved(path)
+                return saved, rebuild(saved.region), refusal
+        except ValueError:
+            raise refusal from None
+    try:
+        return Saved(path), cast(Region, region), None
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged ({error})") from None
 
 
 def _first(faults: Iterable[Fault]) -> list[Fault]:
@@ -117,7 +119,7 @@ class _Stages:
     def has_enough(self) -> bool:
         return len(self.result.faults) >= MOST_FAULTS
 
-    def run(self, region: Any, samples: int | None, every: bool) -> None:
+    def run(self, region: Region, samples: int | None, every: bool) -> None:
         saved, result, rng = self.saved, self.result, np.random.default_rng(self.result.seed)
         result.faults += accounts.unreadable_cells(saved)
         if result.faults:
@@ -142,7 +144,7 @@ class _Stages:
             self.bar.update(count)
             yield from faults
 
-    def screen(self, region: Any, pieces: Pieces, at_vertices: bool, seconds: float) -> int:
+    def screen(self, region: Region, pieces: Pieces, at_vertices: bool, seconds: float) -> int:
         """Judge the suspects as they come; return how many pieces were screened."""
         self.begin("screening vertices" if at_vertices else "screening", len(pieces.node))
         count, batches = 0, screen(self.saved, region, pieces, at_vertices, seconds)
@@ -173,18 +175,19 @@ class _Stages:
 
     def sample(self, pieces: Pieces, chosen: Ints, seconds: float) -> None:
         self.begin("checking", len(chosen))
-        self.deadline = time.monotonic() + seconds
+        self.deadline = time.monotonic() + max(seconds, _FIRST)
         try:
             for index in chosen.tolist():
                 if self.has_enough:
                     return
                 if index not in self.judged:
                     self.judge.check(pieces.take([index]))
+                if index == chosen[0]:
+                    self.deadline = time.monotonic() + seconds
                 self.bar.update()
         except _OutOfTime:
             self.result.note(
-                f"The sample stopped after {seconds:g} s. Ask for a number of samples, or for all, "
-                "to check more."
+                "The sample ran out of time. Ask for a number of samples, or for all, to check more."
             )
 
 
