@@ -99,6 +99,8 @@ PAVINGS = {
     "ties": lambda: cases.case("repeated sign rows").region.pave(0.05),
     "lad": lambda: REGIONS["lad"]().pave(0.05, box=WIDE),
     "robust": lambda: REGIONS["robust"]().pave(0.1, box=WIDE),
+    "cracks": lambda: sr.LADSPS(sr.LinearRegression(*cases.random_data(2, 235)), 0.9, rng=1).pave(),
+    "not begun": lambda: REGIONS["linear"]().pave(time_limit=1e-9),
     "arx": lambda: systems.paved("sps"),
     "ivsps & spcr": lambda: systems.paved("ivsps & spcr"),
     "nonlinear": lambda: REGIONS["nonlinear"]().pave(0.1, box=BOX),
@@ -155,7 +157,7 @@ def test_all_of_a_quadratic_paving_is_proven_anew(saved, name):
 
 
 def test_other_pavings_are_only_probed(saved):
-    result = sr.verify(saved("lad"), all=True)
+    result = sr.verify(saved("ring"), all=True)
     assert result.ok and result.probed == result.pieces < result.points
     assert "not a second proof" in str(result)
 
@@ -190,6 +192,18 @@ def move_cut(file, column):
 def test_a_moved_cut_is_found(saved, name, column):
     path, (node, _) = changed(saved(name), lambda file: (move_cut(file, column), hide(file)))
     assert [fault.node for fault in sr.verify(path, samples=0).faults] == [node]
+
+
+@pytest.mark.parametrize("both", [1, -1])
+def test_a_crack_and_a_whisker_are_told_apart(saved, both):
+    def swap(file):
+        cell = np.flatnonzero(file["cells"][:, 6] == both)[0]
+        file["cells"][cell, 6] = -both
+        hide(file)
+        return np.flatnonzero(file["kinds"] == 0)[cell]
+
+    path, node = changed(saved("cracks"), swap)
+    assert {fault.node for fault in sr.verify(path, samples=0).faults} == {node}
 
 
 def test_the_twin_finds_a_fault_with_no_screen(saved, monkeypatch):
@@ -274,7 +288,7 @@ def test_what_cannot_be_decided_is_not_counted_as_passed(tmp_path):
 def test_the_default_sample_stops_in_time(saved, monkeypatch):
     monkeypatch.setattr(stages, "_SAMPLE", -1.0)
     result = sr.verify(saved("ring"))
-    assert result.probed == 1 and "ran out of time" in str(result)
+    assert result.probed == 0 and "ran out of time" in str(result)
 
 
 @pytest.mark.parametrize("kind", [sr.RobustSPS, sr.RobustLADSPS])

@@ -1,6 +1,5 @@
 """Hold one piece against the twin, in exact arithmetic."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -22,20 +21,21 @@ class Judge:
 
     def __init__(self, saved: Saved, result: Verification, tick: Callable[[], None]) -> None:
         self._saved, self._result, self._tick = saved, result, tick
+        self._twin: Any = None
 
-    @functools.cached_property
-    def twin(self) -> Any:
+    def prepare(self) -> None:
+        """Build the twin, once. That reads all the data."""
         try:
-            return region_of(self._saved.region, self._saved.d, self._tick)
+            self._twin = self._twin or region_of(self._saved.region, self._saved.d, self._tick)
         except (AttributeError, LookupError, TypeError) as error:
             raise ValueError(f"the file's region is not as `save` writes it ({error!r})") from None
 
     def check(self, piece: Pieces, near: Floats | None = None) -> bool:
         """Prove a single piece, or try its points, first those `near` one; was that decided?"""
-        self._tick()
+        self.prepare()
         exact, result = piece.exactly(), self._result
         points = _vertices(exact)
-        if not points or (can_prove(self.twin) and self._proves(exact, _HALVINGS)):
+        if not points or (can_prove(self._twin) and self._proves(exact, _HALVINGS)):
             result.proven += 1
             return True
         points = list(dict.fromkeys([tuple(exact.middles()[0]), *points]))
@@ -72,7 +72,7 @@ class Judge:
                 return "a point marked inside lies beyond the box that was asked for"
             if verdict < 0 and not saved.complete:
                 return None
-        is_member = self.twin.contains(theta)
+        is_member = self._twin.contains(theta)
         self._result.points += 1
         if is_member == (verdict > 0):
             return None
@@ -88,7 +88,7 @@ class Judge:
             return True
         if verdict > 0 and saved.faces and any(saved.misses_box([x]) for x in points):
             return False
-        found = verdict_on(self.twin, points)
+        found = verdict_on(self._twin, points)
         if found or not halvings or len(points) == 1:
             return bool(found == verdict)
         halves = piece.halved(int(np.argmax(piece.half[0])))

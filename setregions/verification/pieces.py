@@ -133,7 +133,7 @@ def claimed(saved: Saved, rng: np.random.Generator) -> Pieces:
     verdicts = np.where(saved.kinds[nodes] == INSIDE, 1, -1)
     whole = Pieces.whole(nodes, verdicts, saved.centres[nodes], saved.halves[nodes])
     # The margin is for the rounding of `span`. An empty piece that it lets in has no vertex.
-    cut = (x.take(x.cut >= -x.span * (1.0 + 2.0**-40)) for x in sides(saved))
+    cut = (x.take(x.cut >= -x.span * (1.0 + 2.0**-49)) for x in sides(saved))
     pieces = Pieces.joined(whole, *cut)
     pieces = pieces.take(np.argsort(saved.levels[pieces.node], kind="stable"))
     return pieces if saved.is_window else Pieces.joined(pieces, _past_the_root(saved, rng))

@@ -26,8 +26,7 @@ from setregions.verification.suspects import screen
 
 _SAMPLES = 200
 _MIDDLES, _VERTICES, _SUSPECT = 30.0, 3.0, 60.0  # seconds for each screen, and for one suspect
-# Seconds for the default sample: its first piece, with the reading of the data, and the others.
-_FIRST, _SAMPLE = 30.0, 3.0
+_SET_UP, _SAMPLE = 30.0, 3.0  # and, in the default run, to prepare the twin and to check a sample
 _QUIET_SECONDS = 0.5
 
 
@@ -62,14 +61,16 @@ def verify(
     if len(region.names) != saved.d and refusal is not None:
         raise refusal
     result = Verification(list(region.names), seed)
-    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
     quiet = None if progress else True  # None keeps the bar out of logs and pipes
     with tqdm(
         bar_format=layout, delay=_QUIET_SECONDS, leave=False, miniters=0, disable=quiet
     ) as bar:
         _Stages(saved, result, bar).run(region, samples, all)
-    if refusal is not None and result.ok:
-        raise refusal
+    if refusal is not None:
+        if result.ok:
+            raise refusal
+        result.note(f"The file does not load: {refusal}.")
     del result.faults[MOST_FAULTS:]
     return result
 
@@ -126,8 +127,6 @@ class _Stages:
             return
         pieces = claimed(saved, rng)
         result.pieces = len(pieces.node)
-        self.begin("volumes", len(saved.open))
-        stated = _first(itertools.chain(accounts.discrepancies(saved), self.cell_volumes(every)))
         result.screened = self.screen(region, pieces, False, _MIDDLES)
         self.screen(region, pieces, True, _VERTICES)
         if every:
@@ -135,11 +134,12 @@ class _Stages:
         else:
             chosen = _sample(pieces, _SAMPLES if samples is None else samples, rng)
             self.sample(pieces, chosen, _SAMPLE if samples is None else math.inf)
-        result.faults += stated
+        self.begin("volumes", len(saved.open))
+        result.faults += _first(itertools.chain(accounts.discrepancies(saved), self.volumes(every)))
         if saved.extent == "unbounded" or (saved.extent == "bounded" and not saved.complete):
             result.note(f"That the whole region is {saved.extent} was not checked.")
 
-    def cell_volumes(self, every: bool) -> Iterable[Fault]:
+    def volumes(self, every: bool) -> Iterable[Fault]:
         for count, faults in accounts.cell_volumes(self.saved, every):
             self.bar.update(count)
             yield from faults
@@ -175,19 +175,20 @@ class _Stages:
 
     def sample(self, pieces: Pieces, chosen: Ints, seconds: float) -> None:
         self.begin("checking", len(chosen))
-        self.deadline = time.monotonic() + max(seconds, _FIRST)
+        self.deadline = time.monotonic() + max(seconds, _SET_UP)
         try:
+            if len(chosen) and not self.has_enough:
+                self.judge.prepare()
+            self.deadline = time.monotonic() + seconds
             for index in chosen.tolist():
                 if self.has_enough:
                     return
                 if index not in self.judged:
                     self.judge.check(pieces.take([index]))
-                if index == chosen[0]:
-                    self.deadline = time.monotonic() + seconds
                 self.bar.update()
         except _OutOfTime:
             self.result.note(
-                "The sample ran out of time. Ask for a number of samples, or for all, to check more."
+                "The sample ran out of time. For more, ask for a number of samples, or all."
             )
 
 
