@@ -2,6 +2,7 @@
 
 import functools
 import json
+from pathlib import Path
 
 import cases
 import numpy as np
@@ -154,6 +155,11 @@ def test_what_was_saved_passes(saved, name):
 def test_all_of_a_quadratic_paving_is_proven_anew(saved, name):
     result = sr.verify(saved(name), all=True)
     assert result.ok and result.proven == result.pieces, result
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).with_name("saved").rglob("*.npz")))
+def test_files_of_version_1_pass(path):
+    assert sr.verify(path, samples=3).ok
 
 
 def test_other_pavings_are_only_probed(saved):
