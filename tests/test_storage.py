@@ -3,6 +3,7 @@ import os
 
 import checks
 import numpy as np
+import pandas as pd
 import pytest
 from cases import case, check_sound, paved, random_data
 
@@ -114,3 +115,13 @@ def test_an_altered_file_is_refused(path, change, message):
     rewrite(path, change)
     with pytest.raises(ValueError, match=message):
         sr.load(path)
+
+
+def test_the_labels_that_a_correlation_names_are_kept(path):
+    X, y = random_data(2)
+    x = pd.DataFrame(X, columns=["dose", "age"])
+    model = sr.NonlinearRegression(lambda x, p: x @ p, x, y, [1, 1])
+    region = sr.SPCR(model, 0.8, m=10, rng=1, higher_order=["dose[t]*age[t]"])
+    region.pave(0.9).save(path)
+    points = X[:5] + region.estimate
+    assert np.array_equal(sr.load(path).region.rank(points), region.rank(points))

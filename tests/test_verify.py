@@ -70,7 +70,6 @@ REGIONS = {name: lambda name=name: systems.case(name).region for name in systems
     "nonlinear spcr": method(sr.SPCR, rising, higher_order=["x[t]*x[t]"]),
     "nonlinear oracle": method(sr.OracleSPS, rising, deviation=0.4),
     "rank": lambda: sr.RankRegion(linear(100.0), cubes, 3, 8, **OPTIONS),
-    "rank, unit 1": lambda: sr.RankRegion(linear(0.7), cubes, 3, 8, **OPTIONS),
     "rank, nonlinear": lambda: sr.RankRegion(rising(), cubes, 2, 9, **OPTIONS),
     "constraints": lambda: sr.Constraints(
         lambda p: [np.log(p[0]), p[1], np.sin(p[0] * p[1])], [-np.inf, 1, 0], [0, 3, 1], relax=1

@@ -61,12 +61,16 @@ class RankRegion(Method):
         if not isinstance(z, Program):
             tape = Tape()
             z = tape.program(
-                tape.call(z, "z", model.given, tape.inputs(model.n, d) * unit, tape.inputs(d))
+                tape.call(z, "z", model.given, tape.inputs(model.n, d), tape.inputs(d))
             )
         z.require_inputs(model.n + d)
         if len(z.outputs) != 1:
             raise ValueError(f"z must return one number, not {np.size(z.outputs)}")
-        differences = LocalDifferences(UserStatistic(z, residuals, sources, d), drawn.signs)
+        tape = Tape()  # the residuals' signal is in units, which a saved z must not depend on
+        scaled = tape.program(
+            tape.replay(z, np.append(tape.inputs(d), tape.inputs(model.n, d) * unit))
+        )
+        differences = LocalDifferences(UserStatistic(scaled, residuals, sources, d), drawn.signs)
         test = RankTest(differences, drawn.tie_order, h2, h1)
         super().__init__(
             model, Fraction(h2 - h1 + 1, m), drawn, model.fit, [test], z=z.record(), h1=h1, h2=h2

@@ -113,6 +113,15 @@ class Model:
         return f"{type(self).__name__}({', '.join(self.names)}; n = {self.n})"
 
 
+def input_names(given: Sequence[str] | None, letter: str, count: int) -> list[str]:
+    """Check the names of the input's columns, or number them."""
+    numbered = [letter] if count == 1 else [f"{letter}{j + 1}" for j in range(count)]
+    names = [str(name) for name in given or numbered]
+    if len(names) != count:
+        raise ValueError(f"there are {len(names)} names for {count} input(s)")
+    return names
+
+
 def require_samples(n: int, d: int) -> None:
     """Refuse data that any parameters could fit, and models that are too large."""
     if n <= d:

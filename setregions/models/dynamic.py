@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_columns, as_output, as_positive, as_whole, labels_of
-from setregions.models.base import Drivers, Model, require_samples
+from setregions.models.base import Drivers, Model, input_names, require_samples
 from setregions.models.feedback import refuse_delayed_output
 from setregions.models.linear import LinearModel
 
@@ -56,10 +56,7 @@ class InputOutput(Model):
             raise ValueError(f"nb = {nb} counts the coefficients of an input, but u is None")
         self.nb, self.nk = per_input(nb, "nb", count, 1), per_input(nk, "nk", count, 0)
         self.offset, self.dt = bool(offset), None if dt is None else as_positive(dt, "dt")
-        numbered = ["u"] if count == 1 else [f"u{j + 1}" for j in range(count)]
-        self.inputs = [str(name) for name in inputs or labels_of(u) or numbered]
-        if len(self.inputs) != count:
-            raise ValueError(f"there are {len(self.inputs)} names for {count} input(s)")
+        self.inputs = input_names(inputs or labels_of(u), "u", count)
         self._lags = [range(nk, nk + nb) for nb, nk in zip(self.nb, self.nk, strict=True)]
 
     def _input_names(self) -> list[str]:

@@ -13,7 +13,7 @@ from setregions.arithmetic.inputs import as_columns, as_numbers, as_output, labe
 from setregions.arithmetic.processor import proof
 from setregions.arithmetic.signals.spaces import Space, parameter_sources
 from setregions.arithmetic.sizes import check_traced
-from setregions.models.base import Drivers, SignalModel
+from setregions.models.base import Drivers, SignalModel, input_names
 
 
 class NonlinearRegression(SignalModel):
@@ -27,6 +27,7 @@ class NonlinearRegression(SignalModel):
     y : n outputs.
     start : where the search for the estimate starts.
     names : a name for each parameter.
+    inputs : a name for each column of x; pandas labels by default.
     """
 
     @proof
@@ -37,8 +38,11 @@ class NonlinearRegression(SignalModel):
         y: ArrayLike,
         start: ArrayLike,
         names: Sequence[str] | None = None,
+        *,
+        inputs: Sequence[str] | None = None,
     ) -> None:
-        self._columns, self._labels = as_columns(x, "x"), labels_of(x)
+        self._columns = as_columns(x, "x")
+        self._inputs = input_names(inputs or labels_of(x), "x", self._columns.shape[1])
         self.x, self.y = self._columns.reshape(np.shape(x)), as_output(y, self._columns, "x")
         self.start = as_columns(np.atleast_1d(as_numbers(start, "start")), "start").ravel()
         d = len(self.start)
@@ -84,9 +88,7 @@ class NonlinearRegression(SignalModel):
 
     @property
     def drivers(self) -> Drivers:
-        count = self._columns.shape[1]
-        names = self._labels or (["x"] if count == 1 else [f"x{j + 1}" for j in range(count)])
-        return Drivers(self._columns, names, [range(1)] * count)
+        return Drivers(self._columns, self._inputs, [range(1)] * len(self._inputs))
 
     @property
     def correlation_orders(self) -> tuple[int, int, int]:
@@ -98,4 +100,4 @@ class NonlinearRegression(SignalModel):
 
     def arguments(self) -> dict[str, Any]:
         data = {"x": self.x, "y": self.y, "start": self.start, "names": self.names}
-        return {"f": self._values.record()} | data
+        return {"f": self._values.record(), "inputs": self._inputs} | data

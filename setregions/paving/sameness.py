@@ -22,12 +22,9 @@ def same_test(a: Pavable, b: Pavable, but: tuple[str, ...] = ()) -> bool:
     if a is b:
         return True
     try:
-        records = a.record(), b.record()
+        return same_record(a.record(), b.record(), but)
     except ValueError:  # a user's function that cannot be recorded
         return False
-    # Options may name a model's inputs, whose names its record does not always hold.
-    inputs = [[x.model.drivers.names for x in random_parts(region)] for region in (a, b)]
-    return same_record(*records, but) and inputs[0] == inputs[1]
 
 
 def same_record(a: dict[str, Any], b: dict[str, Any], but: tuple[str, ...] = ()) -> bool:

@@ -26,14 +26,6 @@ class Program:
         values = self._values(inputs)
         return [values[k] for k in self._outputs]
 
-    def factor_on(self, first: int) -> Number:
-        """The first constant that multiplies an input from `first` on; 1 if there is none."""
-        for name, a, b, _ in self._nodes:
-            (left, *_, index), (right, *_, factor) = self._nodes[a], self._nodes[b]
-            if (name, left, right) == ("multiply", "input", "constant") and index >= first:
-                return factor
-        return 1
-
     def _values(self, inputs: Vector) -> list[Number]:
         values: list[Number] = []
         for name, a, b, number in self._nodes:

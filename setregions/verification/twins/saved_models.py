@@ -1,10 +1,9 @@
 """The twin of a model, from its record in a file."""
 
-import math
 import re
 from typing import Any
 
-from setregions.verification.twins.methods import Term, correlation_terms, sps
+from setregions.verification.twins.methods import Term, correlation_terms
 from setregions.verification.twins.models import (
     Arx,
     Nonlinear,
@@ -13,7 +12,7 @@ from setregions.verification.twins.models import (
     differenced,
     without,
 )
-from setregions.verification.twins.numbers import Matrix, Vector, dot, nearest_double, quick
+from setregions.verification.twins.numbers import Matrix, Vector, nearest_double, quick
 from setregions.verification.twins.programs import Program
 
 Record = dict[str, Any]
@@ -48,9 +47,6 @@ def model_of(record: Record) -> Any:
 def _input_names(record: Record, model: Any) -> list[str]:
     """What `higher_order` calls the columns of the twin's `u`."""
     kind, given = record["kind"], record["arguments"]
-    if kind == "NonlinearRegression":
-        count = len(model.u[0])
-        return ["x"] if count == 1 else [f"x{j + 1}" for j in range(count)]
     if kind == "LinearRegression":
         return without(given["names"], model.offset_index)
     if kind != "Differenced":
@@ -81,13 +77,3 @@ def terms_of(
         higher.append((past, inputs))
     pairs = [(j, lag) for j, own in enumerate(input_lags) for lag in own]
     return correlation_terms(model, lags, pairs, higher)
-
-
-def has_unit_one(model: Any) -> bool:
-    """Whether a `RankRegion`'s program takes these residuals unscaled: see docs/file-format.md."""
-    if not hasattr(model, "X"):
-        return bool(1 <= 2 * max(map(abs, model.y)) < 2)
-    n, d = len(model.X), len(model.X[0])
-    (explained,) = sps(model.X, model.outputs, [[1] * n])([0] * d)
-    variance = (dot(model.outputs, model.outputs) - explained) / (n - d)
-    return bool(variance < 4) and 0.5 <= 0.75 * math.sqrt(nearest_double(variance)) < 1.0

@@ -14,7 +14,7 @@ from setregions.verification.twins.models import Nonlinear, Polynomial, without
 from setregions.verification.twins.numbers import Number, Undecided, Vector, quick, signed
 from setregions.verification.twins.programs import Program
 from setregions.verification.twins.regions import Constraints, Escalating, Intersection, Region
-from setregions.verification.twins.saved_models import Record, has_unit_one, model_of, terms_of
+from setregions.verification.twins.saved_models import Record, model_of, terms_of
 
 Tick = Callable[[], None]
 _BALL_STEPS = [(128, False), (1024, False), (8192, False)]
@@ -151,10 +151,9 @@ class _Builder:
 
     def _rank_region(self) -> Any:
         z = Program(**self.given["z"]["arguments"])
-        unit = 1 if has_unit_one(self.model) else z.factor_on(self.d)
 
         def z_values(theta: Vector) -> list[Number]:
-            errors = [x / unit for x in self.model.residuals(theta)]
+            errors = self.model.residuals(theta)
             return _defined([z([*theta, *signed(s, errors)])[0] for s in self.rows], "z")
 
         return self._general(z_values, even=False)
