@@ -128,6 +128,7 @@ class LinearRegression(LinearModel):
 class Differenced(LinearRegression):
     """Made by `differenced`. Its data are the differences, rounded to the nearest doubles."""
 
+    @proof
     def __init__(self, model: LinearModel) -> None:
         as_exogenous(model, "differenced()")
         kept, pairs = model.without_offset("differenced()"), model.n // 2

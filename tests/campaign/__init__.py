@@ -1,0 +1,1 @@
+"""A seeded campaign that tests every method and answer against the exact twins."""

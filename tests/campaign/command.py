@@ -1,0 +1,63 @@
+"""Test every method and answer against the exact twins; exit with status 1 on a violation."""
+
+import argparse
+import functools
+import multiprocessing
+import os
+import sys
+import time
+
+from campaign import trial
+from campaign.tally import Tally
+
+CASES = 10_000
+
+
+def describe(outcome):
+    return (
+        f"python tests/campaign --seed {outcome.seed} --replay {outcome.number}"
+        f"  # {outcome.family}; {outcome.kind}; {outcome.state}"
+    )
+
+
+def replay(seed, number):
+    outcome = trial.run(seed, number)
+    print(describe(outcome), dict(outcome.counts), sep="\n")
+    print(*(f"{name}: {seconds:.3f} s" for name, seconds in outcome.seconds.items()), sep="\n")
+    for name, text in outcome.refusals:
+        print(f"refused, {name}: {text}")
+    for name, text in outcome.violations:
+        print(f"VIOLATION, {name}:\n{text}")
+    return int(bool(outcome.violations))
+
+
+def campaign(seed, numbers, processes):
+    tally, start, stuck = Tally(), time.monotonic(), False
+    with multiprocessing.get_context("spawn").Pool(processes) as pool:
+        outcomes = pool.imap(functools.partial(trial.run, seed), numbers)
+        for number in numbers:
+            try:  # compiled code cannot be interrupted, and a crashed worker never answers
+                outcome = outcomes.next(5 * trial.PATIENCE)
+            except multiprocessing.TimeoutError:
+                print(f"{describe(trial.Trial(seed, number))}: no answer", file=sys.stderr)
+                stuck = True
+                break
+            tally.add(outcome)
+            for name, text in outcome.violations:
+                print(f"{describe(outcome)}: {name}: {text.splitlines()[-1]:.200}", file=sys.stderr)
+    print(f"{tally}\n\nSeed {seed}, {processes} process(es), {time.monotonic() - start:.0f} s.")
+    return int(stuck or bool(tally.failed))
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser("python tests/campaign", description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--cases", type=int, default=CASES, help="how many; %(default)s by default")
+    parser.add_argument("--first", type=int, default=0, help="the number of the first case")
+    parser.add_argument("--processes", type=int, default=os.cpu_count())
+    parser.add_argument("--replay", type=int, metavar="CASE", help="run one case, with tracebacks")
+    options = parser.parse_args(arguments)
+    if options.replay is not None:
+        return replay(options.seed, options.replay)
+    numbers = range(options.first, options.first + options.cases)
+    return campaign(options.seed, numbers, options.processes)
