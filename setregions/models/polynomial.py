@@ -9,6 +9,7 @@ from scipy.linalg import solve_banded
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_whole
+from setregions.arithmetic.processor import proof
 from setregions.arithmetic.signals.spaces import Affine, Fixed, Space
 from setregions.models.base import SignalModel, require_samples
 from setregions.models.dynamic import InputOutput, Orders, lagged_name
@@ -22,6 +23,7 @@ class PolynomialModel(InputOutput, SignalModel):
 
     remarks = ("The system is taken to have started at rest.",)
 
+    @proof
     def __init__(
         self,
         u: ArrayLike | None,

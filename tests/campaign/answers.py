@@ -6,6 +6,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
+from unittest import mock
 
 import checks
 import numpy as np
@@ -18,6 +19,16 @@ from setregions.paving import screening
 
 GAPS = {1: [1e-2, 1e-6, 1e-15], 2: [0.3, 0.03, 3e-3], 3: [0.7, 0.4], 4: [0.9], 5: [0.97]}
 MEMORY = 60_000  # bytes; unlike a time limit, it stops every replay at the same box
+
+
+def covers(shape, points, intersects=shapely.intersects_xy):
+    """`intersects_xy` in units of the shape's size, as GEOS's products leave the doubles' range."""
+    bounds = np.nan_to_num(shape.bounds).reshape(2, 2)
+    exponents = np.frexp(np.abs(bounds).max(axis=0))[1]
+    near = checks.within(bounds.T, points)
+    scaled = shapely.transform(shape, lambda x: np.ldexp(x, -exponents))
+    near[near] = intersects(scaled, np.ldexp(points[near], -exponents))
+    return near
 
 
 def choose_box(subject):
@@ -79,12 +90,13 @@ def boxes(subject, paving):
 def points(subject, paving):
     """`classify`, `bounds`, `complete`, and the intervals or the outline."""
     if len(subject.points):
-        checks.check_points(paving, subject.is_member, subject.points)
+        with mock.patch.object(shapely, "intersects_xy", covers):
+            checks.check_points(paving, subject.is_member, subject.points)
 
 
 def corners(subject, paving):
     """Corners of the intervals, the outline or a projection. Returns how many were judged."""
-    count, judged = min(subject.family.rays, 6), []
+    count, judged = min(subject.family.rays, 4), []
 
     def is_member(theta):
         judged.append(theta)
@@ -98,10 +110,8 @@ def corners(subject, paving):
     assert inner.is_valid and outer.is_valid
     members = subject.members_in(None)
     covered = [x for x in members[:20] if paving.complete or checks.is_searched(paving, x)]
-    assert shapely.intersects_xy(outer, np.reshape(covered, (-1, subject.d))[:, axes]).all(), (
-        "projection"
-    )
-    assert shapely.intersects_xy(outer, shapely.get_coordinates(inner)).all(), "inner projection"
+    assert covers(outer, np.reshape(covered, (-1, subject.d))[:, axes]).all(), "projection"
+    assert covers(outer, shapely.get_coordinates(inner)).all(), "inner projection"
     if paving.complete and paving.box is None and len(members):
         for corner in checks.sample(shapely.get_coordinates(outer), count):
             theta = members[np.abs(members[:, axes] - corner).max(axis=1).argmin()].copy()

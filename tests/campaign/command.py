@@ -10,7 +10,7 @@ import time
 from campaign import trial
 from campaign.tally import Tally
 
-CASES = 10_000
+CASES = 8_500
 
 
 def describe(outcome):

@@ -27,7 +27,7 @@ def dynamic(draw, sr, lagged, most=3, offsets=True):
     offset = offsets and d > 1 and draw.chance(0.15)
     na = int(draw.rng.integers(1, max(d - offset, 2))) if lagged else 0
     nb = d - offset - na
-    u, y = draw.signals(na, nb, spare=max(na, nb) + 1, most=9)
+    u, y = draw.signals(na, nb, spare=max(na, nb) + 1, most=8)
     options = {"nk": draw.pick(0, 1, 1), "offset": offset, "initial": draw.pick("data", "zero")}
     u = u if nb else None
     model = sr.ARX(u, y, na, nb, **options) if na else sr.FIR(u, y, nb, **options)
@@ -292,9 +292,9 @@ def _family(build, *arguments, weight, rays, tame=False, near=False, **options):
 
 
 FAMILIES = {
-    "SPS": _family(linear_sps, weight=24, rays=128, tame=True),
-    "SPS, FIR": _family(dynamic_sps, fir, weight=6, rays=96, tame=True),
-    "SPS, block": _family(dynamic_sps, fir, block=2, weight=4, rays=96, tame=True),
+    "SPS": _family(linear_sps, weight=24, rays=200, tame=True),
+    "SPS, FIR": _family(dynamic_sps, fir, weight=6, rays=160, tame=True),
+    "SPS, block": _family(dynamic_sps, fir, block=2, weight=4, rays=160, tame=True),
     "SPS, ridge": _family(dynamic_sps, fir, ridge=True, weight=3, rays=8, tame=True),
     "SPS, input": _family(dynamic_sps, fir, perturb="input", weight=3, rays=8, tame=True),
     "SPS, ARX": _family(dynamic_sps, arx, weight=3, rays=6),
@@ -320,9 +320,9 @@ FAMILIES = {
     "LSCR, ARX": _family(lscr, arx, weight=2, rays=6),
     "LSCR, output error": _family(lscr, output_error, weight=0.5, rays=2),
     "Permutation": _family(permutation, weight=6, rays=64, tame=True),
-    "differenced": _family(differenced, weight=5, rays=128, tame=True),
-    "BootstrapPDM": _family(linear_sps, method="BootstrapPDM", weight=4, rays=128, tame=True),
-    "ellipsoid": _family(ellipsoid, weight=5, rays=128, tame=True),
+    "differenced": _family(differenced, weight=5, rays=200, tame=True),
+    "BootstrapPDM": _family(linear_sps, method="BootstrapPDM", weight=4, rays=200, tame=True),
+    "ellipsoid": _family(ellipsoid, weight=5, rays=200, tame=True),
     "RankRegion": _family(rank_region, weight=1.5, rays=8),
     "intersection": _family(intersection, weight=2, rays=24),
     "Constraints": _family(constraints, weight=3, rays=48),

@@ -41,8 +41,8 @@ class Draw:
     def dimension(self, most=5):
         return min(int(self.rng.choice([1, 2, 3, 4, 5], p=[0.14, 0.66, 0.15, 0.035, 0.015])), most)
 
-    def samples(self, d, most=9):
-        spare = (0, 3) if self.kind == "very small n" else (4, most)
+    def samples(self, d, most=8):
+        spare = (0, 3) if self.kind == "very small n" else (3, most)
         return d + int(self.rng.integers(*spare))
 
     def columns(self, n, d):
@@ -90,7 +90,7 @@ class Draw:
         X, noise = self.columns(self.samples(d), d)
         return self.in_units(X, X @ self.coefficients(d) + noise)
 
-    def signals(self, na, nb, spare=0, most=9):
+    def signals(self, na, nb, spare=0, most=8):
         """An input and an ARX output, with `spare` samples for lags and further parameters."""
         u, noise = self.columns(self.samples(na + nb, most) + spare, 1)
         driven = lfilter([0.0, *self.coefficients(nb)], [1.0], u[:, 0]) + noise

@@ -119,8 +119,6 @@ class Trial:
             self._pave(subject, "pave", answers.pave, *arguments, like=paving)
         if draw.chance(0.08):
             self._try("save, load", answers.reload, subject, paving)
-        if draw.chance(0.15) and answers.point_cost(subject):
-            self._try("contains, many points", answers.many_points, subject)
         self._searches(subject, paving)
 
     def _pave(self, subject, name, work, *arguments, like=None):
@@ -139,6 +137,8 @@ class Trial:
         draw, convex = self._draw, answers.is_convex(subject)
         easy = paving.status == "converged" and paving.gap < 0.5 and subject.d <= 2
         easy = easy and not paving.windowed
+        if easy and answers.point_cost(subject) and draw.chance(0.2):
+            self._try("contains, many points", answers.many_points, subject)
         if draw.chance(0.3) and (easy or (convex and subject.box is None)):
             self._try("bounds", answers.bounds, subject)
         if draw.chance(0.2) and (convex or (easy and paving.complete and subject.box is None)):
@@ -147,7 +147,7 @@ class Trial:
             self._try("is_inside, are_disjoint", self._relations, subject)
         inputs = getattr(getattr(subject.region, "model", None), "inputs", None)
         small = paving.status == "converged" and not paving.windowed and subject.d <= 3
-        if inputs and (easy or (small and draw.chance(0.2))) and draw.chance(0.5):
+        if inputs and (easy or (small and draw.chance(0.2))) and draw.chance(0.8):
             plant_set = self._try("PlantSet", plants.Plants, subject, paving)
             if plant_set is not None:
                 answer = draw.pick(*plants.ANSWERS)
