@@ -17,7 +17,16 @@ def test_differences_are_rounded_to_nearest_in_every_state(state):
     assert differenced.y.tolist() == [1.0, 1.0, 5e-324]
 
 
-def test_subnormal_outputs_of_a_polynomial_model_are_refused_without_a_warning():
-    u, y = np.random.default_rng(0).normal(size=(2, 8))
-    with pytest.raises(ValueError, match="overflows"):
-        sr.SPS(sr.OutputError(u, 1e-315 * y, 1, 1), rng=1)
+@pytest.mark.parametrize("size", [1e-315, 1.7e308])
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda u, y: sr.OutputError(u, y, 1, 1),
+        lambda u, y: sr.NonlinearRegression(lambda x, theta: theta[0] * x, u, y, [1.0]),
+    ],
+    ids=["polynomial", "nonlinear"],
+)
+def test_outputs_at_the_ends_of_the_doubles_are_refused(model, size):
+    u, y = np.random.default_rng(0).uniform(0.9, 1.0, (2, 8))
+    with pytest.raises(ValueError, match="outputs are too small or too large"):
+        model(u, size * y)

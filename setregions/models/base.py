@@ -131,7 +131,12 @@ class SignalModel(Model):
     @functools.cached_property
     def unit(self) -> float:
         """A power of two near the output's size, in which the signals are measured."""
-        return power_of_two_above(float(np.abs(self.y).max()))
+        size = float(np.abs(self.y).max())
+        if size and not 2.0**-1022 <= size < 2.0**1022:  # the unit and its inverse must be doubles
+            raise ValueError(
+                "the outputs are too small or too large for double precision; change their units"
+            )
+        return power_of_two_above(size)
 
     def residual_signal(self, space: Space) -> Any:
         raise NotImplementedError

@@ -40,6 +40,11 @@ def choose_box(subject):
         width = np.abs(frame.matrix).sum(axis=1) * draw.pick(0.5, 2.0, 8.0 if tame else 4.0)
         sides = draw.rng.uniform([-1.5, 0.3], [0.1, 1.5], (subject.d, 2))
         box = frame.origin[:, None] + width[:, None] * sides
+        if not subject.family.near and draw.chance(0.1):  # vast, or with faces through ties
+            box = draw.pick(
+                box + np.outer(width, [-1, 1]) * 10 ** draw.rng.uniform(3, 200),
+                np.rint(box + np.array([-0.5, 0.5])),
+            )
     if tame and draw.chance(0.1):
         box[0, 1] = np.inf
     return box
@@ -62,7 +67,7 @@ def pave(subject, box, state):
         "memory_limit": draw.pick(MEMORY, MEMORY, MEMORY, MEMORY / 8),
         "time_limit": 0 if draw.chance(0.02) else None,
         "patience": 0.02,
-        "workers": 1,
+        "workers": draw.pick(1, 1, 1, 2),
     }
     with contextlib.ExitStack() as stack:
         if state != processor.STANDARD and draw.chance(0.3):

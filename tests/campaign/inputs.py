@@ -8,7 +8,7 @@ UNITS = {
     "huge": (20, 150),
     "tiny": (-150, -20),
     "mixed scales": (-60, 60),
-    "near overflow": (150, 307),
+    "near overflow": (150, 308),
     "subnormal": (-320, -295),
 }
 KINDS = [
@@ -84,7 +84,8 @@ class Draw:
         if self.kind != "mixed scales":
             units[:-1] = self.pick(units[:-1], units[-1], 1.0)
             units[-1] = 1.0 if units[0] != 1.0 and self.chance(0.2) else units[-1]
-        return X * units[:-1], y * units[-1]
+        with np.errstate(over="ignore"):
+            return np.nan_to_num(X * units[:-1]), np.nan_to_num(y * units[-1])
 
     def regression(self, d):
         X, noise = self.columns(self.samples(d), d)
