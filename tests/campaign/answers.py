@@ -34,7 +34,8 @@ def covers(shape, points, intersects=shapely.intersects_xy):
 def choose_box(subject):
     """None, or a box about the estimate or beside it; a tame region's may have an open side."""
     draw, frame, tame = subject.draw, subject.region.frame, subject.family.tame
-    if draw.chance(0.5 if tame else 0.1 * (subject.has_ranks and subject.d < 3)):
+    needs_box = subject.family.near or not subject.has_ranks or subject.d > 2
+    if draw.chance(0.5 if tame else 0.0 if needs_box else 0.1):
         return None
     with np.errstate(all="ignore"):
         width = np.abs(frame.matrix).sum(axis=1) * draw.pick(0.5, 2.0, 8.0 if tame else 4.0)

@@ -51,7 +51,7 @@ class Recorded(Polynomial):
 
 
 def polynomial(name, letters, draw, sr):
-    """`letters` are the polynomials of order 1; the model's others have order 0."""
+    """`letters` name the model's polynomials, each of which gets one parameter."""
     u, y = draw.signals(1, 1, spare=len(letters) - 1, most=6)
     return System(getattr(sr, name)(u, y, *[1] * len(letters)), Recorded(u, y, letters))
 
@@ -125,9 +125,9 @@ def gradient_sps(source, draw, sr, lad=False):
 def ivsps_on(system, draw, sr):
     model, exact = system
     X = np.array(exact.X, float)
-    noise = draw.rng.normal(size=X.shape) * 0.3 * np.abs(X).mean(axis=0)
-    region = sr.IVSPS(model, instruments=X + noise, **draw.level(model.n))
-    return one_sided(region, twin.ivsps(exact, region.signs, X + noise))
+    instruments = 0.5 * X + draw.rng.uniform(-0.2, 0.2, X.shape) * np.abs(X).max(axis=0)
+    region = sr.IVSPS(model, instruments=instruments, **draw.level(model.n))
+    return one_sided(region, twin.ivsps(exact, region.signs, instruments))
 
 
 def ivsps(draw, sr):
@@ -268,10 +268,11 @@ def constraints(draw, sr):
     d, f, relax = draw.dimension(3), draw.pick(*FUNCTIONS), draw.pick(0, 0, 1)
     X, _ = draw.in_units(*draw.columns(draw.samples(d, 6) + 1, d))
     truth = draw.in_units(X[:1] * 0.0, draw.coefficients(d))[1]
-    values = f(X, truth)
-    lower, upper = values + np.outer([-0.5, 0.5], np.abs(values).max())
-    limits = sr.wrap(sr.Constraints(functools.partial(f, X), lower, upper, relax))
-    region = limits.within(truth[:, None] + np.abs(truth).max() * np.array([-2.0, 3.0]))
+    with np.errstate(all="ignore"):  # the library refuses limits that overflow
+        values = f(X, truth)
+        lower, upper = values + np.outer([-0.5, 0.5], np.abs(values).max())
+        box = truth[:, None] + np.abs(truth).max() * np.array([-2.0, 3.0])
+    region = sr.wrap(sr.Constraints(functools.partial(f, X), lower, upper, relax)).within(box)
     return Case(region, Limits(f, np.array(twin.rows(X)), lower.tolist(), upper.tolist(), relax))
 
 

@@ -48,9 +48,8 @@ class Plants:
     def __init__(self, subject, paving):
         self.subject, self.box = subject, paving.box
         self.plants = subject.sr.wrap(subject.sr.PlantSet(paving.plain))
-        members = subject.members_in(self.box)
-        covered = [x for x in checks.sample(members, 12) if self.plants.guaranteed]
-        self.members, self.gain = covered, subject.draw.pick(0.1, -0.25, 0.5)
+        self.members = checks.sample(subject.members_in(self.box), 12 * self.plants.guaranteed)
+        self.gain = subject.draw.pick(0.1, -0.25, 0.5)
 
     def taps(self, theta):
         named = list(zip(self.subject.region.names, twin.exact(theta), strict=True))

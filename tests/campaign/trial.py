@@ -84,10 +84,7 @@ class Trial:
     def _build(self):
         sr, family = processor.Disturbed(setregions, self.state), FAMILIES[self.family]
         subject = Subject(family.build(self._draw, sr), family, self._draw, sr)
-        while subject.box is None:
-            subject.box = answers.choose_box(subject)
-            if not family.near:
-                break
+        subject.box = answers.choose_box(subject)
         return subject
 
     def _bisect(self, subject):
@@ -102,7 +99,7 @@ class Trial:
         draw = self._draw
         subject = self._try("region", self._build)
         if subject is None:
-            self.counts["regions refused"] += 1
+            self.counts["regions refused"] += len(self.refusals)
             return
         self._try("rank, contains", lambda: subject.add(subject.special_points()))
         boundary = self._try("boundary", self._bisect, subject)
@@ -157,10 +154,10 @@ class Trial:
         """Against SPS on data of its own, near the region or well away from it."""
         draw, sr, frame = self._draw, subject.sr, subject.region.frame
         X, noise = draw.rng.normal(size=(12, subject.d)), draw.rng.normal(size=12)
-        centre = frame.to_parameters(draw.rng.normal(size=subject.d) * draw.pick(0.0, 3.0, 50.0))
+        z = draw.rng.normal(size=subject.d) * draw.pick(0.0, 3.0, 50.0)
         with np.errstate(all="ignore"):
             X = X / np.abs(frame.matrix).sum(axis=1)
-            y = X @ centre + noise * draw.pick(1.0, 30.0, 300.0)
+            y = X @ frame.to_parameters(z) + noise * draw.pick(1.0, 30.0, 300.0)
         region = sr.SPS(sr.LinearRegression(X, y, subject.region.names), **draw.level())
         case = one_sided(region, twin.sps(X, y, region.signs))
         answers.relations(subject, Subject(case, subject.family, draw, sr))
