@@ -7,6 +7,8 @@ import os
 import sys
 import time
 
+from tqdm import tqdm
+
 from campaign import trial
 from campaign.tally import Tally
 
@@ -35,7 +37,7 @@ def campaign(seed, numbers, processes):
     tally, start, stuck = Tally(), time.monotonic(), False
     with multiprocessing.get_context("spawn").Pool(processes) as pool:
         outcomes = pool.imap(functools.partial(trial.run, seed), numbers)
-        for number in numbers:
+        for number in tqdm(numbers, unit="case", leave=False, disable=None):
             try:  # compiled code cannot be interrupted, and a crashed worker never answers
                 outcome = outcomes.next(5 * trial.PATIENCE)
             except multiprocessing.TimeoutError:
