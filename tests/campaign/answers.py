@@ -18,7 +18,7 @@ from campaign import processor
 from setregions.paving import screening
 
 GAPS = {1: [1e-2, 1e-6, 1e-15], 2: [0.3, 0.03, 3e-3], 3: [0.7, 0.4], 4: [0.9], 5: [0.97]}
-MEMORY = 60_000  # bytes; unlike a time limit, it stops every replay at the same box
+MEMORY = 200_000  # bytes; unlike a time limit, it stops every replay at the same box
 
 
 def covers(shape, points, intersects=shapely.intersects_xy):
