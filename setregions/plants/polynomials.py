@@ -100,7 +100,7 @@ def as_system(numerator: Floats, denominator: Floats, dt: float | None) -> Any:
 def controller_taps(controller: Any, dt: float | None) -> tuple[fmpq_poly, fmpq_poly]:
     """The exact numerator and denominator of a gain, or of a discrete python-control system."""
     if np.isscalar(controller) and np.isrealobj(controller) and not isinstance(controller, str):
-        controller = python_control().tf([float(controller)], [1.0], None)  # type: ignore[arg-type]
+        return rational(_checked([controller])), fmpq_poly([1])
     control = python_control()
     if not (
         isinstance(controller, control.TransferFunction | control.StateSpace)
