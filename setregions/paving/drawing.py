@@ -55,6 +55,8 @@ def draw_paving(paving: "Paving", ax: Any, pair: list[int] | None, boxes: bool) 
     ax = draw(subject, ax, pair)
     if boxes:
         _draw_boxes(paving, ax, pair or [0, 1])
+        handles, labels = ax.get_legend_handles_labels()
+        legend_below(ax, handles, labels, columns=3)  # the boxes fill the axes
     return ax
 
 
