@@ -32,7 +32,14 @@ _JOINT = "\0"
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are checked when their column is asked for, so unused columns may hold anything."""
+    """The columns of a file. Made by `read_table`; `table[column]` is `table.column(column)`.
+
+    Cells are checked when their column is asked for, so unused columns may hold anything.
+
+    Attributes
+    ----------
+    path, names : the file, and the name of each column.
+    """
 
     path: Path
     names: tuple[str, ...]

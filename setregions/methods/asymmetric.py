@@ -183,7 +183,10 @@ class RobustSPS(_Variant):
 
 
 class RobustLADSPS(RobustSPS):
-    """`RobustSPS` on the signs of the residuals; `asymmetry` then bounds |P(w > 0) − P(w < 0)|."""
+    """`RobustSPS` on the signs of the residuals; `asymmetry` then bounds |P(w > 0) − P(w < 0)|.
+
+    The arguments are those of `RobustSPS`.
+    """
 
     signs_only = True
 
@@ -223,7 +226,10 @@ class OracleSPS(_Variant):
 
 
 class OracleLADSPS(OracleSPS):
-    """`OracleSPS` on the signs of the residuals; `deviation` is then P(w > 0) − P(w < 0)."""
+    """`OracleSPS` on the signs of the residuals; `deviation` is then P(w > 0) − P(w < 0).
+
+    The arguments are those of `OracleSPS`.
+    """
 
     signs_only = True
 

@@ -38,7 +38,7 @@ def total_variation_bound(confidence: float, n: int, distance: float) -> float:
     """A lower bound on the coverage of SPS: confidence − n·distance, or 0.
 
     It holds if the n noise terms are independent, and each is within `distance` of some symmetric
-    law in total variation (inequality 3).
+    law in total variation (Carè, Csáji and Campi, inequality 3).
     """
     return max(
         as_probability(confidence) - as_whole(n, "n", 1) * as_share(distance, "distance"), 0.0
@@ -49,14 +49,17 @@ def asymmetry_bound(confidence: float, n: int, asymmetry: float) -> float:
     """A lower bound on the coverage of SPS: (1 + asymmetry)⁻ⁿ − (1 − confidence), or 0.
 
     It holds if the n noise terms are independent, and |E[sign(w) given |w|]| ≤ asymmetry for each
-    (Theorem 2).
+    (Carè, Csáji and Campi, Theorem 2).
     """
     none_open = (1.0 + as_share(asymmetry, "asymmetry")) ** -as_whole(n, "n", 1)
     return max(none_open - (1.0 - as_probability(confidence)), 0.0)
 
 
 def open_samples(n: int, asymmetry: float) -> Any:
-    """The law of the number of samples that a robust method leaves open, from `scipy.stats`."""
+    """The law of the number of samples that a robust method leaves open, from `scipy.stats`.
+
+    It is binomial, for n samples and the method's `asymmetry`.
+    """
     from scipy.stats import binom
 
     return binom(as_whole(n, "n", 1), flip_probability(as_share(asymmetry, "asymmetry")))

@@ -25,7 +25,12 @@ _ROUGH_GAPS = {1: 0.1, 2: 0.1, 3: 0.3, 4: 0.6, 5: 0.9}
 
 
 class Ellipsoid(NamedTuple):
-    """The set (θ − center)ᵀ·shape⁻¹·(θ − center) ≤ 1."""
+    """The set (θ − center)ᵀ·shape⁻¹·(θ − center) ≤ 1. Made by `Region.ellipsoid`.
+
+    Attributes
+    ----------
+    center, shape : d numbers, and a d × d matrix.
+    """
 
     center: Floats
     shape: Floats

@@ -20,7 +20,13 @@ _BATCHES, _MOST_TRIALS = 64, 250
 
 
 class Rate(NamedTuple):
-    """How often one method covered the truth."""
+    """How often one method covered the truth.
+
+    Attributes
+    ----------
+    hits, trials : the number of regions that held it, and the number of data sets.
+    coverage : their ratio.
+    """
 
     hits: int
     trials: int
@@ -35,7 +41,7 @@ class Rate(NamedTuple):
         return float(np.sqrt(self.coverage * (1.0 - self.coverage) / self.trials))
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        """The Clopper–Pearson interval."""
+        """The Clopper–Pearson interval, at that `confidence`."""
         from scipy.stats import binomtest
 
         low, high = binomtest(self.hits, self.trials).proportion_ci(confidence)
@@ -43,7 +49,7 @@ class Rate(NamedTuple):
 
 
 class Coverage(dict[str, Rate]):
-    """The `Rate` of each method. Passing `seed` as `rng` repeats the study."""
+    """A dictionary of each method's `Rate`. Passing its `seed` as `rng` repeats the study."""
 
     seed: int
 

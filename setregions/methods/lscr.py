@@ -24,9 +24,9 @@ class LSCR(CorrelationMethod):
     ----------
     confidence : the joint level. With K tests, each tail drops m·(1 − confidence)/(2K) ranks, which
         must be a whole number; the default m makes it one.
-    lags : the lags k of the sums Σ v_t·v_{t−k}; 1…na by default.
-    input_lags : those of the sums Σ v_t·u_{t−k}, or a list for each input; nk…nk + nb − 1 by
-        default.
+    lags : the lags k of the sums Σ v_t·v_{t−k}; 1…na + nc + nd by default.
+    input_lags : those of the sums Σ v_t·u_{t−k}, or a list for each input; nk…nk + nb + nf − 1
+        by default.
     higher_order : further sums, written as for `SPCR`.
 
     The others are those of `SPS`.

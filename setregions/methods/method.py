@@ -17,7 +17,7 @@ from setregions.models.nonlinear import NonlinearRegression
 
 
 class Method(Region):
-    """A region with one draw of random signs.
+    """A region with one draw of random signs or permutations.
 
     Attributes
     ----------

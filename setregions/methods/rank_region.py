@@ -26,8 +26,8 @@ class RankRegion(Method):
     Parameters
     ----------
     z : plain NumPy code, as for `NonlinearRegression`, that returns one number. Its u is the
-        model's regressors, input or x. It must not look at the outputs in any other way, and must
-        be defined for every θ.
+        model's regressors, input or x. It must not look at the outputs in any other way. Where it
+        is undefined, `rank` raises.
     h1, h2 : the lowest and the highest rank that is kept.
     m : the number of sums; 100 by default.
 

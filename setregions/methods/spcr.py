@@ -23,9 +23,9 @@ class SPCR(CorrelationMethod):
 
     Parameters
     ----------
-    k : the number of error correlations, or a list of their lags; na by default.
+    k : the number of error correlations, or a list of their lags; na + nc + nd by default.
     l : the number of input correlations from lag 0 on, a list of lags, or a list for each input;
-        the lags nk…nk + nb + na − 1 by default.
+        the lags nk…nk + nb + na + nf − 1 by default.
     higher_order : further columns, as products such as "v[t-1]*v[t-2]" or "v[t-1]*u[t]". Each is
         multiplied by v_t.
 

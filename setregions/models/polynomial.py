@@ -205,7 +205,8 @@ class OutputError(PolynomialModel):
 class BoxJenkins(PolynomialModel):
     """y = x + v, with x as in `OutputError` and v_t = Σ d_j·v_{t−j} + w_t + Σ c_j·w_{t−j}.
 
-    The parameters are b, c, d, f. It starts at rest.
+    The parameters are b, c, d, f. It starts at rest. The arguments are those of `FIR`, and `nc`,
+    `nd` and `nf` count the c_j, d_j and f_j.
     """
 
     def __init__(

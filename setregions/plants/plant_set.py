@@ -41,6 +41,8 @@ class PlantSet:
     complete : whether the whole region was searched.
     guaranteed : whether that is so, or all of it within `box` was. If not, results describe only a
         window, and say so.
+    scope : the members that results hold for, in words.
+    region, model, box, input : the region, its model, the box, and the input's name.
     """
 
     @proof
@@ -192,8 +194,11 @@ class PlantSet:
     ) -> Any:
         """A stable, minimum-phase python-control system W that covers the set at every frequency.
 
-        "multiplicative" gives |G − nominal| ≤ |W·nominal|, and "additive" gives |G − nominal| ≤
-        |W|.
+        Parameters
+        ----------
+        order : that of W, from 0 to 12.
+        kind : "multiplicative" gives |G − nominal| ≤ |W·nominal|, and "additive" gives
+            |G − nominal| ≤ |W|.
         """
         from setregions.plants.weights import MOST_ORDER, covering_weight
 

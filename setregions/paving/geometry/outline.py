@@ -26,7 +26,14 @@ from setregions.paving.geometry.support import hull
 
 @dataclass(frozen=True)
 class Outline:
-    """Valid shapely geometries with inner ⊆ region ⊆ outer; unless `complete`, within a domain."""
+    """Valid shapely geometries with inner ⊆ region ⊆ outer; unless `complete`, within a domain.
+
+    Attributes
+    ----------
+    inner, outer : the geometries, which `inner, outer = outline` also gives.
+    names : the two parameters.
+    complete : as on a paving.
+    """
 
     inner: shapely.Geometry
     outer: shapely.Geometry

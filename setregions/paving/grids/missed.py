@@ -13,12 +13,16 @@ if TYPE_CHECKING:
 
 
 class Missed(NamedTuple):
-    """A part or a hole."""
+    """A part or a hole that a grid missed.
+
+    Attributes
+    ----------
+    bounds : its d × 2 limits.
+    shape : a polygon that covers it; for one parameter, the interval times [−1, 1].
+    """
 
     bounds: Floats
-    """Its d × 2 limits."""
     shape: shapely.Geometry
-    """A polygon that covers it; for one parameter, the interval times [−1, 1]."""
 
 
 def plane_shapes(

@@ -1,0 +1,184 @@
+"""Write api.md from the docstrings: python docs/make_api.py"""
+
+import functools
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import setregions as sr
+from setregions.files.table import Table
+from setregions.methods.bounding import Ellipsoid
+from setregions.methods.coverage import Coverage, Rate
+from setregions.methods.method import Method
+from setregions.methods.region import Intersection
+from setregions.models.base import Model
+from setregions.paving.geometry.outline import Outline
+from setregions.paving.grids.comparison import Comparison
+from setregions.paving.grids.missed import Missed
+from setregions.paving.pavable import Check
+
+PAGE = Path(__file__).with_name("api.md")
+INTRODUCTION = """\
+# API reference
+
+<!-- Written by `python docs/make_api.py` from the docstrings. Edit those, and run it again. -->
+
+`import setregions as sr`. A name shown without `sr.` is a type that calls return, or a base class.
+Below, d counts the parameters, n the residuals and m the rows of signs. Bad input raises a
+`ValueError`.
+
+These arguments mean the same wherever an entry does not describe them.
+
+| Argument | Meaning |
+|---|---|
+| `model` | any model that the method [takes](choosing.md) |
+| `confidence` | the level, between 0 and 1 |
+| `theta`, `points` | d parameters, or a k × d array of them |
+| `box` | d × 2 limits, a lower and an upper one for each parameter |
+| `ax` | the matplotlib axes to draw on; a new figure by default |
+| `axes` | two parameters, by name or by number from 0 |
+| `path` | the name of a file |
+| `omega` | frequencies, in rad per time unit |
+| `controller` | a python-control system or a gain, in negative feedback |
+"""
+# By the folder or file that defines a name; the first match counts.
+SECTIONS = {
+    "models": "Models",
+    "methods.coverage": "Levels and studies",
+    "methods.asymmetry": "Levels and studies",
+    "methods.loading": "Files",
+    "methods.bounding": "Results",
+    "methods": "Regions",
+    "paving.grids": "Comparing",
+    "paving": "Results",
+    "plants": "Robust control",
+    "comparing": "Comparing",
+    "files": "Files",
+    "verification": "Verifying",
+}
+ORDER = ["Models", "Regions", "Results", "Robust control", "Comparing", "Levels and studies"]
+FIRST = [Model, sr.LinearRegression, sr.FIR, sr.ARX, sr.Region, Method, sr.SPS, sr.Paving]
+FIRST += [sr.PlantSet, sr.coverage]
+UNEXPORTED = [Model, Method, Intersection, Outline, Ellipsoid, Check, Comparison, Missed]
+UNEXPORTED += [Coverage, Rate, Table]
+NOT_BUILT_BY_USERS = [sr.Region, sr.Paving, sr.Bounds, sr.Verdict]
+# What the layers ask of each other. These have no underscore, but are no part of the interface.
+INTERNAL = {
+    Model: """arguments basis correlation_orders drivers fit given gradient_at gradient_symbols
+        input_regressors input_terms noise_filter offset_index past_outputs projection_signals
+        record remarks residual_signal residual_symbols undifferenced unit without_offset""",
+    sr.Region: """comparisons convex drawn_by_paving horizon is_quadratic known_extent method record
+        remarks setting summary""",
+    sr.Paving: "crowds_window enclosing_axes maximise well_within",
+    object: "summary",
+}
+
+
+def entries() -> list[Any]:
+    """The public names, and the types that they return."""
+    exported = [getattr(sr, name) for name in sr.__all__]
+    found = [*exported, *UNEXPORTED]
+    for entry in exported:
+        for call in [entry] if inspect.isfunction(entry) else members(entry).values():
+            result = getattr(call, "__annotations__", {}).get("return")
+            if is_ours(result) and result not in found:
+                found.append(result)
+    return sorted(found, key=lambda x: ([*FIRST, x].index(x), x.__name__.lower()))
+
+
+def is_ours(kind: Any) -> bool:
+    return inspect.isclass(kind) and kind.__module__.startswith("setregions")
+
+
+def members(kind: type) -> dict[str, Any]:
+    """The public methods and properties, inherited ones included."""
+    hidden = " ".join(names for base, names in INTERNAL.items() if issubclass(kind, base)).split()
+    found = {}
+    for base in filter(is_ours, reversed(kind.__mro__)):
+        for name, value in vars(base).items():
+            is_member = inspect.isfunction(value) or is_property(value)
+            if is_member and not name.startswith("_") and name not in hidden:
+                found[name] = value if value.__doc__ else found.get(name, value)
+    return found
+
+
+def is_property(value: Any) -> bool:
+    return isinstance(value, property | functools.cached_property)
+
+
+def is_called(entry: Any) -> bool:
+    return entry.__name__ in sr.__all__ and entry not in NOT_BUILT_BY_USERS
+
+
+def signature(call: Any) -> str:
+    """Without annotations."""
+    bare = [
+        x.replace(annotation=x.empty)
+        for x in inspect.signature(call).parameters.values()
+        if x.name != "self"
+    ]
+    return str(inspect.Signature(bare)).replace("'", '"')
+
+
+def markdown(docstring: str) -> Iterator[str]:
+    """Paragraphs, with a table for each list of parameters or attributes."""
+    for paragraph in inspect.cleandoc(docstring).split("\n\n"):
+        text = re.sub(r"\n {4}", " ", paragraph).replace("*", r"\*").replace("|", r"\|")
+        title, _, rows = text.partition("\n----------\n")
+        if not rows:
+            yield text
+            continue
+        lines = [f"| {title.removesuffix('s').replace('Parameter', 'Argument')} | Meaning |"]
+        lines.append("|---|---|")
+        for row in rows.splitlines():
+            names, meaning = row.split(" : ", 1)
+            lines.append(f"| `{names.replace(', ', '`, `')}` | {meaning} |")
+        yield "\n".join(lines)
+
+
+def describe(entry: Any, listed: list[Any]) -> Iterator[str]:
+    yield f"### {title_of(entry)}"
+    if is_called(entry):
+        yield f"`{title_of(entry)}{signature(entry)}`"
+    yield from markdown(entry.__doc__)
+    if not inspect.isclass(entry):
+        return
+    base = next((x for x in entry.__mro__[1:] if x in listed), None)
+    if base:
+        yield f"Inherits from {link(base)}."
+    inherited = members(base) if base else {}
+    for key, member in members(entry).items():
+        # A property with no docstring stands among the attributes of its class.
+        if member.__doc__ and key not in inherited:
+            first, *rest = markdown(member.__doc__)
+            yield f"**`.{key}{'' if is_property(member) else signature(member)}`**: {first}"
+            yield from rest
+
+
+def title_of(entry: Any) -> str:
+    return "sr." * (entry.__name__ in sr.__all__) + entry.__name__
+
+
+def link(entry: Any) -> str:
+    return f"[`{entry.__name__}`](#{title_of(entry).replace('.', '').lower()})"
+
+
+def page() -> str:
+    listed = entries()
+    sections: dict[str, list[Any]] = {title: [] for title in ORDER}
+    for entry in listed:
+        place = entry.__module__.removeprefix("setregions.")
+        title = next(title for start, title in SECTIONS.items() if place.startswith(start))
+        sections.setdefault(title, []).append(entry)
+    index = [f"| {title} | {', '.join(map(link, x))} |" for title, x in sections.items()]
+    parts = [INTRODUCTION.rstrip(), "\n".join(["| Topic | Names |", "|---|---|", *index])]
+    for title, section in sections.items():
+        parts.append(f"## {title}")
+        parts += [part for entry in section for part in describe(entry, listed)]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
