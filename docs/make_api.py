@@ -1,11 +1,12 @@
 """Write api.md from the docstrings: python docs/make_api.py"""
 
+import dataclasses
 import functools
 import inspect
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import setregions as sr
 from setregions.files.table import Table
@@ -63,7 +64,6 @@ FIRST = [Model, sr.LinearRegression, sr.FIR, sr.ARX, sr.Region, Method, sr.SPS, 
 FIRST += [sr.PlantSet, sr.coverage]
 UNEXPORTED = [Model, Method, Intersection, Outline, Ellipsoid, Check, Comparison, Missed]
 UNEXPORTED += [Coverage, Rate, Table]
-NOT_BUILT_BY_USERS = [sr.Region, sr.Paving, sr.Bounds, sr.Verdict]
 # What the layers ask of each other. These have no underscore, but are no part of the interface.
 INTERNAL = {
     Model: """arguments basis correlation_orders drivers fit given gradient_at gradient_symbols
@@ -71,7 +71,7 @@ INTERNAL = {
         record remarks residual_signal residual_symbols undifferenced unit without_offset""",
     sr.Region: """comparisons convex drawn_by_paving horizon is_quadratic known_extent method record
         remarks setting summary""",
-    sr.Paving: "crowds_window enclosing_axes maximise well_within",
+    sr.Paving: "crowds_window enclosing_axes maximise uninterrupted well_within",
     object: "summary",
 }
 
@@ -81,11 +81,15 @@ def entries() -> list[Any]:
     exported = [getattr(sr, name) for name in sr.__all__]
     found = [*exported, *UNEXPORTED]
     for entry in exported:
-        for call in [entry] if inspect.isfunction(entry) else members(entry).values():
-            result = getattr(call, "__annotations__", {}).get("return")
-            if is_ours(result) and result not in found:
-                found.append(result)
+        found += {x for x in kinds_given_by(entry) if is_ours(x)} - {*found}
     return sorted(found, key=lambda x: ([*FIRST, x].index(x), x.__name__.lower()))
+
+
+def kinds_given_by(entry: Any) -> Iterator[Any]:
+    for call in [entry] if inspect.isfunction(entry) else members(entry).values():
+        yield getattr(call, "__annotations__", {}).get("return")
+    for field in dataclasses.fields(entry) if dataclasses.is_dataclass(entry) else ():
+        yield from (field.type, *get_args(field.type))
 
 
 def is_ours(kind: Any) -> bool:
@@ -109,7 +113,9 @@ def is_property(value: Any) -> bool:
 
 
 def is_called(entry: Any) -> bool:
-    return entry.__name__ in sr.__all__ and entry not in NOT_BUILT_BY_USERS
+    """Whether users call it themselves, as they do not call the classes of results."""
+    is_result = entry in (sr.Region, sr.Paving) or dataclasses.is_dataclass(entry)
+    return entry.__name__ in sr.__all__ and not is_result
 
 
 def signature(call: Any) -> str:

@@ -15,10 +15,11 @@ from test_cluster import local_cluster
 import setregions as sr
 from setregions.cli.main import commands
 
-# The only commands that are not run: those that install, benchmark, or run this suite.
+# The only commands that are not run: those that install, those that repeat a long measurement
+# (the benchmarks, the whole campaign, the removal of margins), and the one that runs this suite.
 EXEMPT = re.compile(
     r"(python -m )?(pip (install|wheel)|uv (sync|pip install)) .*"
-    r"|(python -m uv run --group benchmark )?python -m benchmarks\b.*"
+    r"|(python -m uv run --group \w+ )?python (-m benchmarks|-m mutation|tests/campaign)\b.*"
     r"|python -m uv run --group test pytest\b.*"
 )
 SELF_CONTAINED = "README.md", "tutorial.md"
