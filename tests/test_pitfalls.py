@@ -43,7 +43,7 @@ def test_the_first_example_needs_no_extra_and_a_missing_one_is_named(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 2 and "proven bounded" in done.stdout, done.stderr
-    nominal, weight, scheduler = done.stderr.splitlines()[-3:]
+    nominal, weight, scheduler = (x for x in done.stderr.splitlines() if "install" in x)
     assert 'pip install ".[control]"' in nominal and nominal == weight
     assert 'pip install ".[dask]"' in scheduler
 
