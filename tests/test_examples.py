@@ -59,7 +59,7 @@ def names():
     y = X @ [0.7, 0.3] + noise
     model = sr.LinearRegression(X, y)
     region = sr.SPS(model, 0.9, rng=1)
-    paving, grid = region.pave(0.01), region.grid(points=20)
+    paving, grid = region.pave(0.1), region.grid(points=20)
 
     x, output = u[:30], 0.5 * u[:30] + 1 + noise[:30]
     write_table("data.csv", regressor=x, output=output, income=x, foodexp=output)
@@ -70,7 +70,7 @@ def names():
         "grid.csv", income=theirs.points[:, 0], offset=theirs.points[:, 1], inside=theirs.inside
     )
     np.savetxt("signs.csv", line.signs, "%d", ",")
-    paving.save("p.npz")
+    paving.save("region.npz")
     return {
         **{"np": np, "sr": sr, "t": t, "u": u, "X": X, "y": y, "W": np.sign(X)},
         **{"model": model, "region": region, "paving": paving},
