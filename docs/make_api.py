@@ -72,7 +72,7 @@ INTERNAL = {
     sr.Region: """comparisons convex drawn_by_paving horizon is_quadratic known_extent method record
         remarks setting summary""",
     sr.Paving: "crowds_window enclosing_axes maximise uninterrupted well_within",
-    object: "summary",
+    object: "as_dict note summary",
 }
 
 
