@@ -11,10 +11,12 @@ import numpy as np
 import systems
 import twin
 from cases import Case
+from flint import arb, ctx
 from scipy.special import gammaincinv
 from systems import System, one_sided
-from test_polynomial import Dual, Polynomial, as_dual
-from test_traced import Rise, rise
+from test_traced import rise
+
+from setregions.verification.twins import methods, models
 
 
 def regression(draw, sr, most=5):
@@ -42,18 +44,13 @@ def arx(draw, sr):
     return dynamic(draw, sr, lagged=True, most=draw.pick(2, 2, 2, 3))
 
 
-class Recorded(Polynomial):
-    """The twin of a polynomial model, on given data."""
-
-    def __init__(self, u, y, letters):
-        self.u, self.y, self.nk = twin.rows(u), twin.exact(y), 1
-        self.parts = {letter: [None] for letter in letters}
-
-
 def polynomial(name, letters, draw, sr):
     """`letters` name the model's polynomials, each of which gets one parameter."""
     u, y = draw.signals(1, 1, spare=len(letters) - 1, most=6)
-    return System(getattr(sr, name)(u, y, *[1] * len(letters)), Recorded(u, y, letters))
+    return System(
+        getattr(sr, name)(u, y, *[1] * len(letters)),
+        models.Polynomial(u, y, **{f"n{x}": 1 for x in letters}),
+    )
 
 
 armax = functools.partial(polynomial, "ARMAX", "abc")
@@ -65,21 +62,28 @@ def product(x, theta):
     return math.prod((theta[j] * x + 1 for j in range(1, len(theta))), start=theta[0] * x)
 
 
-class Product(Rise):
-    """The residuals and the Jacobian of `product`."""
+def product_twin(model):
+    """`product` has one parameter or two; its Jacobian is written by hand."""
+    inputs = twin.quick(model.x)
 
-    def residuals(self, theta):
-        return [y - product(x, theta) for (x,), y in zip(self.u, self.y, strict=True)]
+    def function(theta):
+        a, b = [*theta, 0][:2]
+        slopes = [[x * (b * x + 1), a * x * x][: len(theta)] for x in inputs]
+        return [product(x, theta) for x in inputs], slopes
 
-    def sps(self, signs, change=lambda x: x):
-        def z_values(theta):
-            axes = range(len(theta))
-            seeds = [[Dual(x, int(i == j)) for i, x in enumerate(theta)] for j in axes]
-            jacobian = [[as_dual(product(x, seed)).slope for seed in seeds] for (x,) in self.u]
-            project, v = twin.projector(jacobian), list(map(change, self.residuals(theta)))
-            return [project(twin.signed(s, v)) for s in signs]
+    return models.Nonlinear(function, model.x, model.y)
 
-        return z_values
+
+def rise_twin(model):
+    inputs = twin.quick(model.x)
+
+    def function(theta):
+        with ctx.workprec(300):
+            decays = [(x, arb(-theta[1] * x).exp().mid().fmpq()) for x in inputs]
+        slopes = [[1 - e, theta[0] * x * e] for x, e in decays]
+        return [theta[0] * row[0] for row in slopes], slopes
+
+    return models.Nonlinear(function, model.x, model.y)
 
 
 def nonlinear(draw, sr):
@@ -88,7 +92,7 @@ def nonlinear(draw, sr):
     truth = draw.coefficients(d)
     x, y = draw.in_units(x, product(x[:, 0], truth) + noise)
     model = sr.NonlinearRegression(product, x[:, 0], y, truth)
-    return System(model, Product(model))
+    return System(model, product_twin(model))
 
 
 def exponential(draw, sr):
@@ -97,7 +101,7 @@ def exponential(draw, sr):
     x = np.arange(1, len(noise) + 1) / 2
     y = draw.in_units(x[:, None], rise(x, [8.0, 0.75]) + 0.3 * noise)[1]
     model = sr.NonlinearRegression(rise, x, y, [y[-1], 0.75])
-    return System(model, Rise(model))
+    return System(model, rise_twin(model))
 
 
 def linear_sps(draw, sr, method="SPS"):
@@ -119,7 +123,9 @@ def dynamic_sps(source, draw, sr, block=None, ridge=False, perturb="noise"):
 def gradient_sps(source, draw, sr, lad=False):
     model, exact = source(draw, sr)
     region = (sr.LADSPS if lad else sr.SPS)(model, **draw.level(model.n, 4))
-    return one_sided(region, exact.sps(region.signs, *[twin.sign] * lad))
+    if isinstance(exact, models.Nonlinear):
+        return one_sided(region, methods.Asymmetric(exact, region.signs, lad))
+    return one_sided(region, twin.dynamic_sps(exact, region.signs))
 
 
 def ivsps_on(system, draw, sr):
