@@ -161,7 +161,7 @@ def _derivatives(
         value = exp(x)
         return value, value, value, value
     if operation in (SIN, COS):
-        shift = operation - SIN
+        shift = 1 if operation == COS else 0
         value, slope = sine(x, shift), sine(x, shift + 1)
         return value, slope, (-value[1], -value[0]), (-slope[1], -slope[0])
     if operation in (ARCTAN, TANH):

@@ -1,0 +1,1 @@
+"""Removes each rounding margin and remainder term in turn, to show that the tests can fail."""

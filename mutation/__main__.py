@@ -1,0 +1,90 @@
+"""python -m mutation [PART OF A PATH ...]; see docs/margins.md."""
+
+import functools
+import hashlib
+import json
+import re
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from mutation.interpreted import load_copy
+from mutation.mutants import ROUNDING, TERM, find
+from mutation.terms import TERMS
+from mutation.trials import Trials
+
+CHECKOUT = Path(__file__).parent.parent
+_SKIPPED = "verification/"  # which has an arithmetic of its own
+_NAMES = {ROUNDING: "rounding margins", TERM: "listed terms"}
+
+
+def _journal() -> Path:
+    """Where the results for this very code are kept, so that a run can be resumed."""
+    folders = "setregions", "tests/margins", "mutation"
+    files = sorted(file for folder in folders for file in (CHECKOUT / folder).rglob("*.py"))
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    path = CHECKOUT / ".mutation_cache" / f"{digest[:16]}.jsonl"
+    path.parent.mkdir(exist_ok=True)
+    path.touch()
+    return path
+
+
+def _run(copy: Path, parts: tuple[str, ...], verbose: bool) -> tuple[Counter, list[str]]:
+    journal, package = _journal(), copy / "setregions"
+    known = dict(map(json.loads, journal.read_text().splitlines()))
+    trials = functools.cache(functools.partial(Trials, load_copy(CHECKOUT, copy)))
+    names = {file.relative_to(package).as_posix() for file in package.rglob("*.py")}
+    counts, faults = Counter(), [f"{name}: no such file" for name in TERMS.keys() - names]
+    for name in sorted(names):
+        if name.startswith(_SKIPPED) or (parts and not any(part in name for part in parts)):
+            continue
+        source = (package / name).read_text("utf-8")
+        try:
+            mutants = find(source, TERMS.get(name, []))
+        except LookupError as error:
+            faults.append(f"{name}: {error}")
+            continue
+        lines = source.splitlines()
+        unused = {k for k, line in enumerate(lines, 1) if re.search(r"# unseen( term)?: ", line)}
+        for mutant in mutants:
+            key = f"{name}:{mutant.lines.start}: {mutant.label}"
+            if key not in known:
+                known[key] = trials().noticing(package / name, mutant)
+                with journal.open("a") as file:
+                    print(json.dumps([key, known[key]]), file=file)
+            if known[key]:
+                outcome = "noticed"
+            elif reason := mutant.reason(lines):
+                unused.discard(reason[0])
+                outcome = f"unseen: {reason[1].split(',')[0]}"
+            else:
+                outcome = "unseen, with no reason"
+                faults.append(f"{key}: no test notices, and no reason is given")
+            counts[_NAMES[mutant.kind], outcome] += 1
+            if verbose:
+                click.echo(f"{key}: {known[key] or outcome}")
+        faults += [f"{name}:{line}: this reason excuses nothing" for line in sorted(unused)]
+    return counts, faults
+
+
+@click.command()
+@click.argument("parts", nargs=-1)
+@click.option("--verbose", "-v", is_flag=True, help="List each margin, and the test that notices.")
+def main(parts: tuple[str, ...], verbose: bool) -> None:
+    """Remove each margin in turn, in all files or in those whose path holds one of PARTS."""
+    with tempfile.TemporaryDirectory() as copy:
+        counts, faults = _run(Path(copy), parts, verbose)
+    if not counts and not faults:
+        raise click.UsageError(f"no file with a margin matches {', '.join(parts)}")
+    for (kind, outcome), count in sorted(counts.items()):
+        click.echo(f"{count:4} {kind}, {outcome}")
+    for fault in faults:
+        click.echo(fault, err=True)
+    sys.exit(bool(faults))
+
+
+if __name__ == "__main__":
+    main()

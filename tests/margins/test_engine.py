@@ -1,0 +1,122 @@
+"""Rows, box tests, cuts and volumes."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from margins.tools import SIGNS, affine, corners, exact, pick, row_range, seeds, signed, sparse
+from setregions.engine import leaves, refit, rows
+from setregions.engine.budget import Budget
+from setregions.engine.comparisons import Comparisons
+from setregions.engine.cut import cut
+from setregions.engine.judge import HIGH, LOW, SLOPE, judge
+from setregions.engine.lattice import Lattice
+from setregions.engine.search import Search
+from setregions.engine.subdivide import total_volume
+from setregions.engine.volumes import shares
+
+
+def lists(count):
+    """The counts and the live comparisons of a box and its heir; all of them must hold."""
+    return np.full((2, 2), count, np.int32), np.tile(np.arange(count, dtype=np.int32), (2, 1))
+
+
+def test_rows_and_the_box_test():
+    for rng in seeds(200):
+        form, error = signed(rng, 3, 3, orders=1), float(sparse(rng, share=0.3))
+        centre, reach = rng.integers(-9, 9, 2) / 16, rng.uniform(0.1, 1.0, 2)
+        local, origin, scales = rng.random() < 0.5, np.zeros(2), np.ones(2)
+        table = rows.quadratic_rows(form[None], error)
+        if local:
+            origin, scales = centre, reach
+            table = rows.local_rows(form[None], centre[None], reach[None], error)
+        linear = np.empty((1, SLOPE + 2))
+        kind = judge(table, centre, reach, 0, *lists(1), 1, linear, 2)
+        for xi in corners(2):
+            step = xi * exact(reach)
+            x = affine((exact(centre) + step - exact(origin)) / exact(scales))
+            value, doubt = (
+                x @ exact(form) @ x,
+                Fraction(error) * (1 if local else abs(x).sum() ** 2),
+            )
+            if kind == leaves.OPEN:
+                value -= exact(linear[0, SLOPE:]) @ step
+                assert linear[0, LOW] <= value - doubt and value + doubt <= linear[0, HIGH]
+            else:
+                assert value > doubt if kind == leaves.INSIDE else value < -doubt
+
+
+def test_a_remainder_survives_being_added():
+    for rng in seeds(20):
+        form, remainder = np.diag([1e-20, 0.0])[None], rng.random()
+        table = rows.local_rows(form, np.zeros((1, 1)), np.ones((1, 1)), remainder)
+        linear = np.empty((1, SLOPE + 1))
+        judge(table, np.zeros(1), np.ones(1), 0, *lists(1), 1, linear, 1)
+        assert Fraction(1e-20) + Fraction(remainder) <= linear[0, HIGH]
+
+
+def test_dividing_by_a_wide_reach():
+    """The gradient rounds, though it is small."""
+    for rng in seeds(20):
+        form, reach = np.array([[0.0, rng.random()], [0.0, 0.0]]), 1e3 * rng.random((1, 1))
+        row = rows.local_rows(form[None], np.zeros((1, 1)), reach)[0]
+        low, high = row_range(row, exact(reach[0]))
+        assert low <= form[0, 1] <= high
+
+
+def test_linear_rows():
+    for rng in seeds(20):
+        value, gradient = Fraction(rng.random()) / 3, rng.normal(size=(1, 1))
+        row = rows.linear_rows(np.array([float(value)]), gradient, np.ones(1))[0]
+        low, high = row_range(row, exact([0.0]))
+        assert low <= value <= high
+
+
+def test_cuts():
+    for rng in seeds(150):
+        count, reach = pick(rng, 1, 2), np.ones(2)
+        linear, normal, slack = np.zeros((count, SLOPE + 2)), np.empty(2), 0.1 * sparse(rng, 2)
+        slopes = linear[:, SLOPE:] = rng.uniform(0.5, 1.0, (count, 2)) * [1.0, pick(rng, 0.0, 1.0)]
+        linear[:, LOW] = linear[:, HIGH] = rng.uniform(-0.3, 0.3, count)
+        table, ranked = rows.blank_rows(count, 2), np.empty((2, 3))
+        inner, outer, _ = cut(table, reach, slack, 0, *lists(count), linear, normal, ranked, 2)
+        for side, limit in (1, inner), (-1, outer):
+            for y in SIGNS:
+                x = (Fraction(limit) - y * exact(normal[1])) / exact(normal[0])
+                point = np.array([x, y]) - side * exact(slack)  # as all slopes are positive
+                if (abs(point) <= 1).all() or (slack[1] > 0 and count == 1):
+                    assert side * (exact(linear[:, LOW]) + exact(slopes) @ point).min() >= 0
+
+
+def test_shares():
+    """The widths add up to 1 and have few bits, so only the sum over subsets rounds."""
+    for rng in seeds(60):
+        width = Fraction(int(rng.integers(1, 2**8)), 2 ** pick(rng, 9, 30, 44))
+        limit = Fraction(int(rng.integers(1, 2**40)), 2**40)
+        terms = zip((0, width, 1 - width, 1), (1, -1, -1, 1), strict=True)
+        truth = sum(s * max(limit - x, 0) ** 2 for x, s in terms) / (2 * width * (1 - width))
+        normal, t = np.array([width, 1 - width], float), float(2 * limit - 1)
+        low, high = shares(normal, np.ones(2), t, t, np.empty((4, 2)), 2)
+        assert low <= truth <= high
+
+
+def test_the_finest_boxes_have_exact_centres():
+    lattice = Lattice(np.ones(1), np.zeros(1))
+    assert 1.0 - lattice.finest[0] / 2 < 1.0
+
+
+def test_a_refit_covers_its_box_and_the_slack():
+    for rng in seeds(20):
+        cells, slack, places = np.ones((1, leaves.PLACE + 3)), rng.random(1), np.empty((2, 1, 1))
+        counts, live = lists(1)
+        run = np.ones(1, np.uint8), np.zeros(1, np.int8), cells, counts[:1], live[0]
+        refit._list_due(run, rows.blank_rows(1, 1), 0.0, slack, np.empty((4, 1), int), places)
+        assert 1 + exact(slack[0]) <= places[1, 0, 0]
+
+
+def test_verdicts_hold_a_slack_beyond_their_boxes():
+    lattice, edge = Lattice(np.ones(1), np.full(1, 0.125)), 1.0625
+    table = rows.linear_rows(np.array([edge]), -np.ones((1, 1)), lattice.radius)
+    search = Search(Comparisons.at_least(1, table), lattice)
+    search.refine(1e-3, Budget(workers=1), lambda: False)
+    assert total_volume(search.runs)[0] <= 1.0 + edge - lattice.slack[0]

@@ -1,0 +1,163 @@
+"""Models of Z over a box, from signals of two samples in one variable."""
+
+import itertools
+import math
+from fractions import Fraction
+from types import SimpleNamespace
+
+import numpy as np
+
+from margins.tools import (
+    SIGNS,
+    exact,
+    is_within,
+    on_one_lane,
+    pick,
+    polynomial_at,
+    seeds,
+    signed,
+    sparse,
+    taylor,
+)
+from setregions.arithmetic.functions.enclosing import FIRST, REMAINDER
+from setregions.arithmetic.monomials import monomials
+from setregions.arithmetic.signals.taylor_spaces import TaylorSpace
+from setregions.enclosures.local import box_models, statistics
+from setregions.enclosures.local.moments import Moments
+from setregions.enclosures.local.projection import ABOVE, BELOW, LEAST, MOST
+from setregions.enclosures.local.statistics import Places, statistic
+
+FIRST_BOX = np.zeros(1, np.int64)
+SPACE, TERMS = TaylorSpace(1, 2, 1, FIRST_BOX), monomials(1, 6)
+UNITS = [np.array(x, object) for x in ((1, 0), (0, 1), (-1, 0), (0, -1))]
+
+
+def check_model(models, xi, truth):
+    bounds = models.bounds[0]
+    assert not (truth < bounds[LEAST] or truth > bounds[MOST])
+    if math.isfinite(bounds[ABOVE]):
+        assert bounds[BELOW] <= truth - polynomial_at(models.quadratics[0], xi) <= bounds[ABOVE]
+
+
+def check_statistic(projects, signals, moments, enough=0.0):
+    models = statistic(projects, moments, TERMS, np.full(1, enough))
+    for xi in -1, 0, 1:
+        choices = (
+            [polynomial_at(x.coefficients[0], xi) + Fraction(x.error[0]) * u for u in UNITS]
+            if x.error[0] > 1e-100
+            else [polynomial_at(x.coefficients[0], xi)]
+            for x in signals
+        )
+        for a, b in itertools.product(*choices):
+            check_model(models, xi, (a @ b) ** 2 / (a @ a or 1) if projects else a @ b)
+
+
+def random_signals(rng, moving, blurred):
+    """A column along the first sample, and a target."""
+    signals = []
+    for centre in [rng.uniform(0.5, 1.0), 0.0], signed(rng, 2, share=0.6, orders=1):
+        changes = 0.5 * signed(rng, 2, 2, share=moving, orders=1)
+        signals.append(
+            taylor(SPACE, [centre, *changes], 0.4 * sparse(rng, share=blurred, orders=1))
+        )
+    return signals
+
+
+def test_projections_of_polynomials():
+    for rng in seeds(150):
+        signals = random_signals(rng, pick(rng, 0.0, 0.3, 0.3), 0.0)
+        check_statistic(True, signals, Moments.of(signals), pick(rng, 0.0, 0.0, math.inf))
+
+
+def test_projections_with_remainders():
+    for rng in seeds(150):
+        signals = random_signals(rng, pick(rng, 0.0, 0.0, 0.2), 0.6)
+        check_statistic(True, signals, Moments.of(signals), pick(rng, 0.0, 0.0, math.inf))
+
+
+def test_statistics_of_coarse_moments():
+    """The moments say how far they are rounded, so that can be made large, and attained."""
+    for rng in seeds(300):
+        signals = random_signals(rng, pick(rng, 0.0, 0.0, 0.2), pick(rng, 0.0, 0.5))
+        moments, rounding = Moments.of(signals), pick(rng, 1e-3, 0.03, 0.2)
+        sides = np.triu(rng.choice(SIGNS, (6, 6)))
+        errors = 0.999 * rounding * (sides + np.triu(sides, 1).T) * np.outer(*[moments.lengths] * 2)
+        moments = moments._replace(grams=moments.grams + errors, rounding=rounding)
+        check_statistic(rng.random() < 0.9, signals, moments, pick(rng, 0.0, 0.0, math.inf))
+
+
+def test_correlations():
+    for rng in seeds(80):
+        signals = random_signals(rng, pick(rng, 0.0, 0.5), pick(rng, 0.0, 0.7))
+        check_statistic(False, signals, Moments.of(signals))
+
+
+def test_moments():
+    for rng in seeds(20):
+        samples = rng.normal(size=(2, 9))
+        moments, truth = Moments.of([taylor(SPACE, samples)]), exact(samples) @ exact(samples).T
+        lengths = exact(moments.lengths[0])
+        assert (truth.diagonal() <= lengths**2).all()
+        misses = abs(truth - exact(moments.grams[0]))
+        assert (misses <= Fraction(moments.rounding) * np.outer(lengths, lengths)).all()
+
+
+def test_moments_that_are_moved_to_a_box():
+    """Here the remainders are errors of the slopes, so they grow with |z|."""
+    for rng in seeds(60):
+        signals = [taylor(SPACE, rng.random((2, 1)), sparse(rng, share=0.3)) for _ in range(2)]
+        centre, reach = 9.0 * rng.normal(size=(1, 1)), sparse(rng, 1, 1, share=1, orders=9)
+        places = Places(FIRST_BOX, FIRST_BOX, centre, reach)
+        models = statistic(False, Moments.of(signals), TERMS, np.zeros(1), places)
+        for xi in SIGNS:
+            z = (exact(centre) + xi * exact(reach)).item()
+            a, b = (polynomial_at(x.coefficients[0], z) + exact(x.error) * z for x in signals)
+            check_model(models, xi, a @ b)
+
+
+def test_centring_a_remainder():
+    for rng in seeds(100):
+        scale = pick(rng, 1.0, 1e-12)
+        quadratic = signed(rng, 3, share=0.8) * [1.0, scale, scale]
+        below, above = scale * np.sort(signed(rng, 2, share=1))
+        found, bounds = quadratic.copy(), np.array([below, above, -math.inf, math.inf, 0.0])
+        on_one_lane(statistics._even_out)(found, bounds)
+        for xi, end in itertools.product(SIGNS, exact([below, above])):
+            models = statistics.Models(found[None], bounds[None], None)
+            check_model(models, xi, polynomial_at(quadratic, xi) + end)
+
+
+def test_subtracting_the_reference():
+    for rng in seeds(40):
+        quadratics, radii = rng.normal(size=(2, 1, 3)) * [[[1.0]], [[0.01]]], sparse(rng, 2)
+        own, reference = (np.array([[-x, x, -math.inf, math.inf, 0.0]]) for x in radii)
+        out, ones = (np.empty((1, 3)), np.empty(1), np.empty((1, 1))), np.ones((1, 1))
+        given = (quadratics[0], own, ones), (quadratics[1], reference)
+        box_models._subtract(*given, FIRST_BOX, ones, 0.0, out)
+        misses = exact(quadratics[0]) - exact(quadratics[1]) - exact(out[0])
+        assert is_within(abs(misses).sum() + exact(radii).sum(), out[1][0] * (1.0 + 1e-12))
+
+
+def by_cases(cases, switch):
+    """`_by_cases` for one open switch, given the quadratic and the remainder of each case."""
+
+    def signals(space, _):
+        space.last_run = SimpleNamespace(open_switches=np.ones(1, int), first_switch=switch[None])
+
+    models = SimpleNamespace(_maps={}, _degree=2, _terms=TERMS, _signs=np.ones((1, 1)))
+    models._formula = SimpleNamespace(signals=signals)
+    models._differences = lambda *x: (cases[[x[-1].case], :3], cases[[x[-1].case], 3], None)
+    places = np.zeros((1, 1)), np.ones((1, 1)), FIRST_BOX, FIRST_BOX + 1
+    return box_models.BoxModels._by_cases(models, *places)[:2]
+
+
+def test_cases_of_a_switch():
+    switch = np.zeros(FIRST + 3)
+    switch[REMAINDER], switch[FIRST + 1] = 0.25, 0.5
+    # The last sum rounds down, to below the constant.
+    for case in [1, 0, 0, 2], [1, 2, 0, 0], [1 + 2.0**-52, 0.9 * 2.0**-53, 1, 1.2 * 2.0**-53]:
+        if sum(exact(case[1:])) >= case[0]:
+            difference, remainders = by_cases(np.array([case, case], float), switch)
+            assert abs(difference[0, 0]) < remainders[0]
+    difference, remainders = by_cases(np.array([[-1.0, 0, 0, 0], [1.0, 0, 0, 0]]), switch)
+    assert remainders[0] >= 0.5 * difference[0, 1] > 0.0
