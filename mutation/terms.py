@@ -106,6 +106,7 @@ TERMS = {
         "(mean - «norm», mean + «norm»)",
         "least -= «where(loss < 0.0, 0.0, loss)»",
         "(math.sqrt(cross) + «math.sqrt(rest)»)",
+        "doubt = «2.0 * rounding * p * spread * spread»",
         "(least - «doubt») / math.sqrt(largest + «doubt») / SAFETY - «blur» * SAFETY",
         "width, vectors) + «blur * target»",
         "(whole + «rounding * spread * target») / singular + «target_error»",

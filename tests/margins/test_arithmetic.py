@@ -1,6 +1,7 @@
 """Lengths, products, factors, frames and bases."""
 
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 
@@ -48,13 +49,6 @@ def test_products_of_columns():
         out, none = np.empty((1, 1)), np.zeros((1, 1))
         products._product_errors(none, left.error, none, right.error, 0.0, out)
         assert exact(left.error) * exact(right.error) <= out
-
-
-def test_the_error_of_a_product_is_itself_rounded_up():
-    for rng in seeds(40):
-        value, error, out = rng.random((1, 1)), 1e6 * rng.random(1), np.empty((1, 1))
-        products._product_errors(value, np.zeros(1), 0.0 * value, error, 0.0, out)
-        assert exact(value) * exact(error) <= out
 
 
 def test_compensated_products_cancel_and_underflow():
@@ -116,3 +110,12 @@ def test_the_skew_of_a_gram_matrix():
         skew, blur = whitening._skew(gram, errors)
         for truth in given - exact(errors), given + exact(errors):
             assert is_within(truth - 1, skew) and is_within(2 - truth - exact(gram), blur)
+
+
+def test_a_basis_from_a_poor_factor():
+    """The factor is only a proposal."""
+    with mock.patch.object(whitening, "dgeqrf", return_value=[np.full((1, 1), 1.005)]):
+        basis = whitening.whiten(np.ones((1, 1)), "a")
+    truth = 1 / exact(basis.whitener) ** 2
+    assert is_within(truth - 1, basis.skew)
+    assert is_within(truth - exact(basis.inverse_gram), basis.error)

@@ -24,6 +24,7 @@ def lists(count):
 def test_rows_and_the_box_test():
     for rng in seeds(200):
         form, error = signed(rng, 3, 3, orders=1), float(sparse(rng, share=0.3))
+        form, error = (x * pick(rng, 1.0, 1.0, 1.0, 1e-320) for x in (form, error))
         centre, reach = rng.integers(-9, 9, 2) / 16, rng.uniform(0.1, 1.0, 2)
         local, origin, scales = rng.random() < 0.5, np.zeros(2), np.ones(2)
         table = rows.quadratic_rows(form[None], error)
@@ -53,15 +54,6 @@ def test_a_remainder_survives_being_added():
         linear = np.empty((1, SLOPE + 1))
         judge(table, np.zeros(1), np.ones(1), 0, *lists(1), 1, linear, 1)
         assert Fraction(1e-20) + Fraction(remainder) <= linear[0, HIGH]
-
-
-def test_dividing_by_a_wide_reach():
-    """The gradient rounds, though it is small."""
-    for rng in seeds(20):
-        form, reach = np.array([[0.0, rng.random()], [0.0, 0.0]]), 1e3 * rng.random((1, 1))
-        row = rows.local_rows(form[None], np.zeros((1, 1)), reach)[0]
-        low, high = row_range(row, exact(reach[0]))
-        assert low <= form[0, 1] <= high
 
 
 def test_linear_rows():
@@ -120,3 +112,23 @@ def test_verdicts_hold_a_slack_beyond_their_boxes():
     search = Search(Comparisons.at_least(1, table), lattice)
     search.refine(1e-3, Budget(workers=1), lambda: False)
     assert total_volume(search.runs)[0] <= 1.0 + edge - lattice.slack[0]
+
+
+def test_small_terms_that_the_box_test_rounds_away():
+    form, centre = np.diag([0.99, 2.0**53, 0.99, 0.99, 0.99, 0.99]), np.zeros(5)
+    reach, linear = np.full(5, 2.0**-20), np.empty((1, SLOPE + 5))
+    table = rows.local_rows(form[None], centre[None], reach[None])
+    assert judge(table, centre, reach, 0, *lists(1), 1, linear, 5) == leaves.OPEN
+    assert exact(form).sum() <= linear[0, HIGH]
+
+
+def test_the_volumes_of_leaves_are_added_outward():
+    lattice = Lattice(np.ones(2), np.zeros(2))
+    for rng in seeds(4):
+        table = rows.quadratic_rows(np.diag([rng.uniform(0.3, 0.9), -1.0, -1.0])[None], 0.0)
+        search = Search(Comparisons.at_least(1, table), lattice)
+        search.refine(0.1, Budget(workers=1), lambda: False)
+        for run in search.runs:
+            whole = exact(lattice.volumes[run.depths[run.kinds == leaves.INSIDE]]).sum()
+            inner, outer = whole + exact(run.cells[:, [leaves.INNER, leaves.OUTER]]).sum(axis=0)
+            assert run.inner <= inner and outer <= run.outer

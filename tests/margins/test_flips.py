@@ -153,3 +153,18 @@ def test_the_quantum_allows_for_the_error_of_a_value():
     values = Columns(np.ones((1, 1)), np.array([1.0 - 2.0**-20]))
     sums = SimpleNamespace(_rational=(None, None, 1))
     assert 0.0 < points.FlipSums._quantum(sums, values, np.ones(1, object)) <= 2.0**-40
+
+
+def test_the_errors_of_a_box_round_up():
+    for rng in seeds(20):
+        errors, (centre, reach) = rng.random(2), rng.random((2, 1))
+        found = Screens.errors(SimpleNamespace(_errors=errors), centre, reach)
+        assert affine(exact(centre) + exact(reach)) @ exact(errors) <= found
+
+
+def test_a_screen_holds_boxes_that_are_a_few_doubles_wide():
+    screens = SimpleNamespace(_whole=SimpleNamespace(chosen=range(10**6)), _of_cube=lambda *x: x)
+    for first in range(8):
+        centres, reach = 1.5 + 2.0**-52 * np.array([[first], [first + 1]]), 1.49 * 2.0**-52
+        size, place = exact(Screens.around(screens, centres, np.full((2, 1), reach)))
+        assert (abs(exact(centres) - size * place) + Fraction(reach) <= size).all()

@@ -32,6 +32,7 @@ OPERATIONS = {
     op.RECIPROCAL: lambda x, _: 1 / x,
     op.ARCTAN: lambda x, _: x.atan(),
     op.TANH: lambda x, _: x.tanh(),
+    op.POWER: lambda x, _: x**1.75,
 }
 
 
@@ -58,7 +59,7 @@ def check_operation(operation, inputs, errors):
     """`inputs` has the coefficients of two quadratics in one variable."""
     nodes = np.array([op.INPUT, op.INPUT, operation], np.int8)
     operands = np.array([[0, 0], [0, 0], [0, int(operation <= op.MULTIPLY)]])
-    program = op.Program(nodes, operands, np.array([0.0, 1.0, 0.0]), np.array([2]))
+    program = op.Program(nodes, operands, np.array([0.0, 1.0, 1.75]), np.array([2]))
     row = enclose(program, 1, inputs[None], errors[None]).rows[0, 0]
     for xi in -1, 0, 1:
         for sides in corners(2):
@@ -104,9 +105,22 @@ def test_models_that_underflow():
 
 @ctx.workprec(300)
 def test_third_derivatives():
-    for x in 0.0, 1e-9, 0.5, 1e3, 1e9:
+    for x in 0.0, 1e-9, 0.5, 1e3, 1e9, 1e100:
         value, slope = arb(x).tanh(), 1 / (1 + arb(x) ** 2)
         thirds = (6 * arb(x) ** 2 - 2) * slope**3, (6 * value**2 - 2) * (1 - value**2)
         for operation, third in zip((op.ARCTAN, op.TANH), thirds, strict=True):
             low, high = map(float, enclosing._derivatives(operation, 0.0, (x, x))[3])
             assert not (third < low or third > high)
+
+
+@ctx.workprec(300)
+def test_a_power_whose_value_is_coarse():
+    for x in np.geomspace(1e50, 1e100, 5):
+        check_operation(op.POWER, np.eye(2, 3) * x, np.zeros(2))
+
+
+def test_the_range_of_many_small_coefficients():
+    row = np.zeros(FIRST + 21)
+    row[FIRST + 6], row[FIRST + 7 :] = 1.0, 2.0**-54
+    enclosing._finish(row, 0.0, (-math.inf, math.inf), 5)
+    assert exact(row[FIRST:]).sum() <= row[HIGH]

@@ -10,6 +10,8 @@ import numpy as np
 from margins.tools import (
     SIGNS,
     exact,
+    inverse,
+    is_semidefinite,
     is_within,
     on_one_lane,
     pick,
@@ -22,7 +24,7 @@ from margins.tools import (
 from setregions.arithmetic.functions.enclosing import FIRST, REMAINDER
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.signals.taylor_spaces import TaylorSpace
-from setregions.enclosures.local import box_models, statistics
+from setregions.enclosures.local import box_models, projection, statistics
 from setregions.enclosures.local.moments import Moments
 from setregions.enclosures.local.projection import ABOVE, BELOW, LEAST, MOST
 from setregions.enclosures.local.statistics import Places, statistic
@@ -94,7 +96,7 @@ def test_correlations():
 
 def test_moments():
     for rng in seeds(20):
-        samples = rng.normal(size=(2, 9))
+        samples = rng.normal(size=(2, 9)) * pick(rng, 1.0, 1e-170)
         moments, truth = Moments.of([taylor(SPACE, samples)]), exact(samples) @ exact(samples).T
         lengths = exact(moments.lengths[0])
         assert (truth.diagonal() <= lengths**2).all()
@@ -119,7 +121,7 @@ def test_centring_a_remainder():
     for rng in seeds(100):
         scale = pick(rng, 1.0, 1e-12)
         quadratic = signed(rng, 3, share=0.8) * [1.0, scale, scale]
-        below, above = scale * np.sort(signed(rng, 2, share=1))
+        below, above = scale * np.sort(signed(rng, 2))
         found, bounds = quadratic.copy(), np.array([below, above, -math.inf, math.inf, 0.0])
         on_one_lane(statistics._even_out)(found, bounds)
         for xi, end in itertools.product(SIGNS, exact([below, above])):
@@ -144,20 +146,52 @@ def by_cases(cases, switch):
     def signals(space, _):
         space.last_run = SimpleNamespace(open_switches=np.ones(1, int), first_switch=switch[None])
 
-    models = SimpleNamespace(_maps={}, _degree=2, _terms=TERMS, _signs=np.ones((1, 1)))
+    models = SimpleNamespace(_maps={}, _degree=2, _terms=monomials(2, 6), _signs=np.ones((1, 1)))
     models._formula = SimpleNamespace(signals=signals)
-    models._differences = lambda *x: (cases[[x[-1].case], :3], cases[[x[-1].case], 3], None)
-    places = np.zeros((1, 1)), np.ones((1, 1)), FIRST_BOX, FIRST_BOX + 1
+    models._differences = lambda *x: (cases[[x[-1].case], :6], cases[[x[-1].case], 6], None)
+    places = np.zeros((1, 2)), np.ones((1, 2)), FIRST_BOX, FIRST_BOX + 1
     return box_models.BoxModels._by_cases(models, *places)[:2]
 
 
 def test_cases_of_a_switch():
-    switch = np.zeros(FIRST + 3)
+    switch, lost = np.zeros(FIRST + 6), [0.9 * 2.0**-53] * 5
     switch[REMAINDER], switch[FIRST + 1] = 0.25, 0.5
-    # The last sum rounds down, to below the constant.
-    for case in [1, 0, 0, 2], [1, 2, 0, 0], [1 + 2.0**-52, 0.9 * 2.0**-53, 1, 1.2 * 2.0**-53]:
-        if sum(exact(case[1:])) >= case[0]:
-            difference, remainders = by_cases(np.array([case, case], float), switch)
-            assert abs(difference[0, 0]) < remainders[0]
-    difference, remainders = by_cases(np.array([[-1.0, 0, 0, 0], [1.0, 0, 0, 0]]), switch)
+    for open_case in [1, 0, 0, 0, 0, 0, 2], [1, 2, 0, 0, 0, 0, 0], [1 + 2.0**-52, 1, *lost]:
+        difference, remainders = by_cases(np.array([open_case] * 2, float), switch)
+        assert abs(difference[0, 0]) < remainders[0]
+    difference, remainders = by_cases(np.outer(SIGNS, np.eye(1, 7)), switch)
     assert remainders[0] >= 0.5 * difference[0, 1] > 0.0
+
+
+def test_exact_moments_whose_sums_round():
+    small = [2.0**-40] * 2
+    signals = [taylor(SPACE, x) for x in ([[1, 0], small, [0, 1]], [[0, 1], small, [-1, 0]])]
+    check_statistic(False, signals, Moments.of(signals)._replace(rounding=0.0))
+
+
+def test_exact_moments_of_nearly_dependent_columns():
+    for rng in seeds(20):
+        a, step, target = rng.integers(-(2**20), 2**20, (3, 3)).astype(float)
+        samples = np.array([a, a + step // 2**12, target])
+        moments = Moments.of([taylor(SPACE, [x]) for x in samples])._replace(rounding=0.0)
+        columns, sums = exact(samples[:2]), exact(samples[:2]) @ exact(target)
+        truth = sums @ inverse(columns @ columns.T) @ sums
+        check_model(statistic(True, moments, TERMS, np.zeros(1)), 0, truth)
+
+
+def test_the_least_singular_value():
+    for rng in seeds(40):
+        side = rng.normal() * pick(rng, 1.0, 1e-100)
+        gram = np.array([[1.0, side], [side, -1.0]]) * [[side, 1.0], [1.0, side]]
+        given = gram, np.arange(3), np.eye(2), TERMS.is_square, np.empty((2, 2, 2))
+        least, largest = on_one_lane(projection._least_singular)(*given)
+        assert is_semidefinite(exact(gram) - exact(least * np.eye(2)))
+        assert is_semidefinite(exact(largest * np.eye(2)) - exact(gram))
+
+
+def test_whitened_lengths():
+    for rng in seeds(20):
+        polynomial, one = rng.random((1, 20)) * pick(rng, 1.0, 1e-170), np.eye(1)
+        bound = on_one_lane(projection._whitened_length)(one, polynomial, 20, np.empty((1, 20)))
+        assert exact(polynomial).sum() <= bound
+        assert polynomial[0, 0] <= on_one_lane(projection._spread)(one, polynomial[0])

@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import shapely
@@ -31,6 +32,7 @@ from setregions.methods import bounding
 from setregions.methods.rules.convex import Convex
 from setregions.paving import domain, extremes
 from setregions.paving.geometry import boundary, shadow, support
+from setregions.paving.grids import comparison
 from setregions.paving.result import Paving
 
 PLAIN = Frame(np.zeros(2), np.eye(2))
@@ -84,6 +86,8 @@ def test_an_objective_whose_terms_cancel():
     pieces = Pieces.whole(np.zeros((1, 5)), np.ones((1, 5)))
     assert extremes.LinearRange(rows, 0.0).bounds(frame, pieces, None)[0, 1] >= 2.0**-100
     assert Convex.maxima(ball_of(frame, 0.0), rows, 0.0, flats=True)[0][0] >= 2.0**-100
+    frame = Frame(np.zeros(5), 2.0**-400 * np.eye(5) + np.eye(1, 5))
+    assert Convex.maxima(ball_of(frame, 1.0), origin[None], 0.0, flats=True)[0][0] >= 2.0**-100
 
 
 def test_upper_bounds_of_a_model():
@@ -194,3 +198,22 @@ def test_a_ball_through_the_corners_of_a_box():
     frame, extent = Frame(np.zeros(3), np.eye(3)), (np.ones(3), None)
     convex = SimpleNamespace(_subsets=subsets, frame=frame, _need=0, extent=extent)
     assert is_within(exact(extent[0]), Convex.semi_axes(convex)[0])
+
+
+def test_a_shape_that_would_be_subnormal_is_refused():
+    convex = SimpleNamespace(is_concave=True, semi_axes=lambda: np.full(2, 1e-160))
+    try:
+        bounding.ellipsoid(SimpleNamespace(convex=convex, frame=PLAIN, names="ab"))
+    except ValueError as error:
+        assert "past the range" in str(error)
+    else:
+        raise AssertionError("not refused")
+
+
+def test_the_error_of_a_grid_s_volume():
+    paving = mock.MagicMock(volume=(1e-20, 2e-20), classify=lambda _: np.zeros(1))
+    grid = mock.MagicMock(volume=1.0, points=np.zeros((1, 1)), inside=np.ones(1, bool))
+    helpers = ["other_draw", "random_parts", "same_test", "members_beyond"]
+    with mock.patch.multiple(comparison, **dict.fromkeys(helpers, mock.DEFAULT)):
+        low, high = comparison.Comparison(paving, grid, True).volume_error
+    assert low <= 1 - Fraction(2e-20) and 1 - Fraction(1e-20) <= high

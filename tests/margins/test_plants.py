@@ -1,13 +1,15 @@
 """Spectra, ratios and stability, against Arb's balls."""
 
 import itertools
+import math
 from fractions import Fraction
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
-from margins.tools import SIGNS, corners, exact, pick, seeds, signed, sparse
+from margins.tools import SIGNS, corners, exact, is_within, pick, seeds, signed, sparse
 from setregions.arithmetic.frame import Frame
 from setregions.engine.tree import Pieces
 from setregions.plants import ratios, slices, stability
@@ -50,29 +52,41 @@ def objectives(g, nominal):
     return abs(g), -abs(g), abs(g - nominal), turn, -turn, g.real, -g.real
 
 
+def check_ratio(values, errors, nominal, centre=0.0, half=1.0, limit=math.inf):
+    """N and D are the rows of `values` times (1, z), for z up to centre + limit."""
+    spectra = map(Spectrum, values[:, None], errors[:, None, None] * np.eye(1, 2))
+    ratio = ratios.Ratio(LINE, *spectra, range(7), None, np.array([nominal]))
+    pieces = Pieces(*np.array([[[centre]], [[half]], [[1.0]]]), *np.array([[limit], [-math.inf]]))
+    bounds = ratio.bounds(LINE, pieces, np.full(7, -math.inf))[0].tolist()
+    for z in arb(centre) - half, arb(centre) + min(half, limit):
+        tops, bottoms = (
+            [acb(a) + z * acb(b) + e * acb(u) for u in ((1, -1, 1j, -1j) if e else (0,))]
+            for (a, b), e in zip(values.tolist(), errors.tolist(), strict=True)
+        )
+        for top, bottom in itertools.product(tops, bottoms):
+            truths = objectives(top / bottom, acb(nominal))
+            assert not any(x > b or b != b for x, b in zip(truths, bounds, strict=True))
+
+
 @precise
 def test_ratios():
-    pieces = Pieces.whole(np.zeros((1, 1)), np.ones((1, 1)))
-    for rng in seeds(500):
+    for rng in seeds(600):
         size = pick(rng, 0.0, 0.05, 0.5, 0.9)
         values = size * (signed(rng, 2, 2, orders=0.5) + 1j * signed(rng, 2, 2, orders=0.5))
         values[:, 0] = np.exp(1j * rng.uniform(-3, 3, 2) * pick(rng, 0, 1))
         values[0, 0] *= pick(rng, 1.0, 1.0, 0.01)
         errors = 0.4 * sparse(rng, 2, share=0.3, orders=1)
         nominal = complex(np.exp(1j * rng.uniform(-3, 3) * pick(rng, 0, 1)))
-        spectra = (
-            Spectrum(x[None], np.array([[e, 0.0]])) for x, e in zip(values, errors, strict=True)
-        )
-        ratio = ratios.Ratio(LINE, *spectra, range(7), None, np.array([nominal]))
-        bounds = ratio.bounds(LINE, pieces, np.zeros(7))[0].tolist()
-        for z in SIGNS:
-            tops, bottoms = (
-                [acb(a) + z * acb(b) + e * acb(u) for u in ((1, -1, 1j, -1j) if e else (0,))]
-                for (a, b), e in zip(values.tolist(), errors.tolist(), strict=True)
-            )
-            for top, bottom in itertools.product(tops, bottoms):
-                truths = objectives(top / bottom, acb(nominal))
-                assert not any(x > bound for x, bound in zip(truths, bounds, strict=True))
+        check_ratio(values, errors, nominal, limit=pick(rng, math.inf, -0.5, -0.95))
+
+
+@precise
+def test_ratios_that_cancel_or_underflow():
+    for rng in seeds(10):
+        slope, centre = rng.random(2).tolist()
+        values = np.array([[1e-9 - slope * centre, slope], [1.0, 0.0]], complex)
+        check_ratio(values, np.zeros(2), 1 + 0j, centre, 2.0**-80)
+    check_ratio(np.array([[1e-200, 0.0], [1.0, 0.0]], complex), np.zeros(2), 1 + 0j)
 
 
 @precise
@@ -115,3 +129,36 @@ def test_a_pole_that_rounding_hides():
     family = Family([fmpq_poly([1, fmpq(2**60 + 2)]), fmpq_poly([0, -1])])
     frame = Frame(np.array([2.0**60]), np.eye(1))
     assert not stability.verdicts(family, frame, pieces)[0][0]
+
+
+@precise
+def test_the_spectrum_of_a_long_filter():
+    for rng in seeds(6):
+        point, taps = complex(np.exp(1j * rng.uniform(0, 3))), [0] * 100 + [1]
+        family = Family.constant(fmpq_poly(taps), 1)
+        values, errors = Spectrum.of(family, LINE, Arcs(np.array([point]), np.zeros(1)))
+        assert abs(acb(point) ** 100 - complex(values[0, 0])) <= float(errors[0, 0])
+
+
+def test_what_flattening_rounds_away():
+    for rng in seeds(100):
+        top = Spectrum(rng.normal(size=(1, 3)) + 0j, 1e3 * sparse(rng, 1, 3, share=0.4) * [1, 1, 0])
+        ratio = ratios.Ratio(None, top, Spectrum(np.eye(1, 3) + 0j, np.zeros((1, 3))), [0], None)
+        axes, flat = slices.Slices._plane(SimpleNamespace(_radius=1.0, frame=None), ratio, 0)
+        misses = exact(flat.top.values[0, 1:].real) @ exact(axes) - exact(top.values[0, 1:].real)
+        room = exact(flat.top.errors[0, 0]) - exact(top.errors[0, 0])
+        assert is_within(abs(misses) + exact(top.errors[0, 1:]), room)
+
+
+def test_the_sides_of_a_polygon_come_with_their_errors():
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 2)))[0].T
+    reaches = mock.Mock(return_value=(np.ones(32), np.zeros((32, 3))))
+    flat = mock.Mock(count=1, bounds=lambda *_: np.zeros((1, 1)), at=lambda *_, **__: np.eye(1))
+    slices.Slices._tighten(mock.Mock(_convex=mock.Mock(reaches=reaches)), (axes, flat), np.ones(1))
+    directions, errors, *_ = reaches.call_args.args
+    assert all(map(is_within, exact(slices._SIDES) @ exact(axes) - exact(directions), errors))
+
+
+def test_the_boxes_of_a_cover_leave_no_seam():
+    pieces = slices._cover(np.full(32, 0.7), 48)
+    assert (np.diff(exact(np.unique(pieces.centre))) <= 2 * pieces.half.min()).all()

@@ -118,12 +118,12 @@ def test_domination_next_to_equality():
 def test_the_ellipsoid_of_a_weighted_sum():
     """In one dimension, where its ends are rational."""
     for rng in seeds(300):
-        scale, middle = pick(rng, 1.0, 1e9), signed(rng) * pick(rng, 1.0, 1e3)
+        scale, middle = pick(rng, 1e-20, 1.0, 1e9), signed(rng) * pick(rng, 1.0, 1e3)
         level = sparse(rng, share=1, orders=4) * pick(rng, 1.0, 1e9)
         form = scale * rng.uniform(0.5, 1) * np.array([[level - middle**2, middle], [middle, -1.0]])
         noise, lower, centre = 0.1 * sparse(rng, 1, share=0.3), np.empty((1, 1)), np.empty(1)
         radius, far = multipliers.enclose(form[None], noise, FIRST, np.ones(1), lower, centre)
-        for side in SIGNS:
+        for side in SIGNS if radius < math.inf else ():
             end = (exact(centre[0]) + side * Fraction(radius)) / exact(lower[0, 0])
             for x in affine([end]), affine([side * Fraction(far)]):
                 assert x @ exact(form) @ x + exact(noise[0]) * (x @ x) <= 0

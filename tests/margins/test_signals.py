@@ -43,7 +43,7 @@ def worst(model, xi, side=1, sample=0):
 def divided(signal, taps):
     result = signal.copy()
     for t in range(1, len(result)):
-        result[t] -= taps[1] * result[t - 1]
+        result[t] -= sum(tap * result[t - lag] for lag, tap in enumerate(taps[1 : t + 1], 1))
     return result
 
 
@@ -142,3 +142,17 @@ def test_where_signals_come_from():
         truth = (exact(source.matrix) @ exact(weights))[0]
         assert holds(SPACE.fixed(Fixed(source.matrix, weights), 0), 0, truth)
         assert holds(AtPoints(centre, FIRST_BOX).affine(source), 0, truth)
+
+
+def test_the_gain_of_a_recursion_that_cancels():
+    for rng in seeds(6):
+        taps, pulse = np.poly([rng.uniform(0.85, 0.95)] * 7), exact(np.eye(1, 60)[0])
+        weights, out = np.empty((1, 60)), np.empty((1, 2))
+        filters.inverse_gains(taps[None, None], np.zeros(1), np.empty((2, 60)), weights, out)
+        response = divided(pulse, exact(taps))
+        assert abs(response) @ exact(weights[0]) / exact(weights[0, 0]) <= out[0, 0]
+
+
+def test_the_size_of_a_recursion_that_underflows():
+    found = taylor(SPACE, [[1e-170]]).divided(taylor(SPACE, [[1.0]]))
+    assert found.size[0] >= 1e-170
