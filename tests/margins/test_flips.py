@@ -74,11 +74,12 @@ def check_verdict(row, z, values, sums):
 
 
 def test_boxes_with_folded_residuals():
-    for rng in seeds(200):
+    for rng in seeds(700):
         folds = (rng.choice(SIGNS, 4) * (rng.random(4) < 0.4)).astype(np.int8)
         sums = flip_sums(rng, np.ones((4, 2)), folds)
         residuals = Columns(coarse(rng, 4, 2), abs(coarse(rng, 2, share=0.3)) / 4)
-        centre, reach = pick(rng, 0.0, 0.5, -1.0), pick(rng, 1 / 64, 0.25, 1.0)
+        residuals.value[1:, 1] *= pick(rng, 0.0, 0.0, 1.0)
+        centre, reach = pick(rng, 0.0, 0.0, -1.0), pick(rng, 1 / 64, 0.5, 1.0)
         box = np.array([[centre]]), np.array([[reach]])
         row = FlipBoxes(sums, folds, residuals, 1).fit(*box, FIRST, FIRST)[0]
         for z, side in itertools.product(centre + reach * np.linspace(-1, 1, 5), SIGNS):

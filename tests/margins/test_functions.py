@@ -78,7 +78,7 @@ def test_sums_and_products_of_models():
 
 @ctx.workprec(300)
 def test_functions_of_models():
-    for rng in seeds(200):
+    for rng in seeds(750):
         size = pick(rng, 1e-9, 0.01, 0.3, 1.0)
         inputs, errors = size * signed(rng, 2, 3, orders=1), size * sparse(rng, 2, share=0.3)
         inputs[0, 0] = pick(rng, 0.0, *rng.uniform(1.0, 4.0, 3))

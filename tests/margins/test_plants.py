@@ -85,8 +85,8 @@ def test_ratios_that_cancel_or_underflow():
     for rng in seeds(10):
         slope, centre = rng.random(2).tolist()
         values = np.array([[1e-9 - slope * centre, slope], [1.0, 0.0]], complex)
-        check_ratio(values, np.zeros(2), 1 + 0j, centre, 2.0**-80)
-    check_ratio(np.array([[1e-200, 0.0], [1.0, 0.0]], complex), np.zeros(2), 1 + 0j)
+        check_ratio(values, np.zeros(2), 1e-9 + 0j, centre, 2.0**-80)
+    check_ratio(np.array([[1e-200, 0.0], [1.0, 0.0]], complex), np.zeros(2), 1e-200 + 0j)
 
 
 @precise
@@ -133,11 +133,10 @@ def test_a_pole_that_rounding_hides():
 
 @precise
 def test_the_spectrum_of_a_long_filter():
-    for rng in seeds(6):
-        point, taps = complex(np.exp(1j * rng.uniform(0, 3))), [0] * 100 + [1]
-        family = Family.constant(fmpq_poly(taps), 1)
-        values, errors = Spectrum.of(family, LINE, Arcs(np.array([point]), np.zeros(1)))
-        assert abs(acb(point) ** 100 - complex(values[0, 0])) <= float(errors[0, 0])
+    points, family = np.exp(1j * np.arange(1, 60)), Family.constant(fmpq_poly([0] * 200 + [1]), 1)
+    values, errors = Spectrum.of(family, LINE, Arcs(points, np.zeros(len(points))))
+    for point, value, error in zip(points, values[:, 0], errors[:, 0], strict=True):
+        assert abs(acb(complex(point)) ** 200 - complex(value)) <= float(error)
 
 
 def test_what_flattening_rounds_away():
