@@ -216,10 +216,12 @@ TERMS = {
     ],
     "plants/slices.py": [
         "«modulus_up(slopes - along @ axes)» + gamma",
-        "«errors[0]» + np.linalg.norm(«errors[1:]» + missed)",
+        "column_norms_up((«errors[1:]» + missed)",
+        "«errors[0]» + length",
         "half = «1.05→1.0» * limits",
         "«2.0 ** (-40)» * limits.max()",
     ],
+    "plants/weights.py": ["«np.ceil→np.rint»(np.ldexp(fraction, 10))"],
     "plants/spectra.py": [
         "(«widths» + «errors» + 2.0",
         "(«moved» + «rounding») * SAFETY",

@@ -15,6 +15,7 @@ from setregions.enclosures.flips.arrangement import Arrangement, ArrangementBoxe
 from setregions.enclosures.flips.boxes import FlipBoxes
 from setregions.enclosures.flips.screens import Screens
 from setregions.engine.rows import SIDES
+from setregions.methods.asymmetry import flip_probability, may_flip
 
 FIRST, NONE = np.zeros(1, np.int64), np.zeros(0, np.int64)
 
@@ -169,3 +170,11 @@ def test_a_screen_holds_boxes_that_are_a_few_doubles_wide():
         centres, reach = 1.5 + 2.0**-52 * np.array([[first], [first + 1]]), 1.49 * 2.0**-52
         size, place = exact(Screens.around(screens, centres, np.full((2, 1), reach)))
         assert (abs(exact(centres) - size * place) + Fraction(reach) <= size).all()
+
+
+def test_deltas_next_to_the_chance_of_a_flip():
+    deviations = np.random.default_rng(0).random(200)
+    for toward in 0.0, 1.0:
+        deltas = np.nextafter(flip_probability(deviations), toward)
+        truth = exact(deltas) * (1 + exact(deviations)) <= exact(deviations)
+        assert (may_flip(deltas, deviations) == truth).all()

@@ -4,6 +4,7 @@ import itertools
 import math
 from fractions import Fraction
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 
@@ -23,10 +24,13 @@ from margins.tools import (
 )
 from setregions.arithmetic.functions.enclosing import FIRST, REMAINDER
 from setregions.arithmetic.monomials import monomials
-from setregions.arithmetic.signals.taylor_spaces import TaylorSpace
+from setregions.arithmetic.products import accurate_product
+from setregions.arithmetic.signals.taylor import Taylor
+from setregions.arithmetic.signals.taylor_spaces import Map, OverBoxes, TaylorSpace
 from setregions.enclosures.local import box_models, projection, statistics
 from setregions.enclosures.local.moments import Moments
 from setregions.enclosures.local.projection import ABOVE, BELOW, LEAST, MOST
+from setregions.enclosures.local.resimulation import Resimulation
 from setregions.enclosures.local.statistics import Places, statistic
 
 FIRST_BOX = np.zeros(1, np.int64)
@@ -195,3 +199,13 @@ def test_whitened_lengths():
         bound = on_one_lane(projection._whitened_length)(one, polynomial, 20, np.empty((1, 20)))
         assert exact(polynomial).sum() <= bound
         assert polynomial[0, 0] <= on_one_lane(projection._spread)(one, polynomial[0])
+
+
+def test_the_scale_of_a_growing_mode():
+    """It is w⁴ for five samples, where the pole 1/w is at least 1.75."""
+    formula = Resimulation(np.ones((5, 2)), 1, np.eye(1), 1.0)
+    maps = {x: Map.of(accurate_product(x.matrix, np.eye(2))) for x in formula.sources}
+    space = OverBoxes(maps, np.full((1, 1), 2.0), np.full((1, 1), 0.25), FIRST_BOX, 2)
+    with mock.patch.object(Taylor, "at_most", autospec=True, side_effect=Taylor.at_most) as at_most:
+        formula.variant.signals(space, -np.ones((1, 5), np.int8))
+    assert Fraction(4, 7) ** 4 <= at_most.call_args.args[1][0] < 1.0

@@ -9,10 +9,10 @@ from unittest import mock
 import numpy as np
 from flint import acb, arb, ctx, fmpq, fmpq_poly
 
-from margins.tools import SIGNS, corners, exact, is_within, pick, seeds, signed, sparse
+from margins.tools import corners, exact, is_within, pick, seeds, signed, sparse
 from setregions.arithmetic.frame import Frame
 from setregions.engine.tree import Pieces
-from setregions.plants import ratios, slices, stability
+from setregions.plants import ratios, slices, stability, weights
 from setregions.plants.polynomials import Family
 from setregions.plants.spectra import Arcs, Spectrum, float_up, modulus_up
 
@@ -161,3 +161,9 @@ def test_the_sides_of_a_polygon_come_with_their_errors():
 def test_the_boxes_of_a_cover_leave_no_seam():
     pieces = slices._cover(np.full(32, 0.7), 48)
     assert (np.diff(exact(np.unique(pieces.centre))) <= 2 * pieces.half.min()).all()
+
+
+def test_a_weight_is_scaled_upward():
+    for rng in seeds(20):
+        taps, bound = np.array([1.0, 2.0**-40]), rng.random() * pick(rng, 1.0, 1e-320)
+        assert (exact(taps) * Fraction(bound) <= weights._scaled(taps, bound)).all()

@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 
@@ -166,3 +167,12 @@ def test_limits_leave_their_boundary_open():
         centre = z.astype(float)[None] + rng.uniform(-0.2, 0.2)
         low, high = row_range(limits.fit(centre, np.full((1, 1), 0.25), FIRST, FIRST)[0], z)
         assert low <= 0 <= high
+
+
+def test_the_form_of_a_cross_section():
+    subsets, flat = Subsets(np.zeros((1, 2, 2)), np.zeros(1), 1), np.array([[0.1]])
+    flats = SimpleNamespace(unseen=lambda *_: flat)
+    with mock.patch("setregions.enclosures.quadratic.subset_search.bound_by") as bound_by:
+        subsets._bound_across(flats, 0, (), FIRST, np.ones(1), mock.MagicMock())
+    forms, noise, *_ = bound_by.call_args.args
+    assert is_within(exact(forms[-1, 1, 1]) + exact(flat) ** 2, noise[-1])
