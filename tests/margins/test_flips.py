@@ -110,15 +110,16 @@ def test_the_grid_of_an_arrangement():
 
 
 def test_signs_on_a_box():
+    folds = np.zeros(4, np.int8)
     samples = Arrangement(
-        *[flip_sums(np.random.default_rng(0), np.ones((4, 2)), NONE)], FIRST.repeat(4)
-    )
+        flip_sums(np.random.default_rng(0), np.ones((4, 2)), folds), folds
+    ).samples
     for rng in seeds(100):
         slopes, error = rng.normal(size=4), sparse(rng, 2, share=0.4)
         centre, reach = rng.normal(size=1) * pick(rng, 0.0, 1.0), sparse(rng, 1)
         misses = rng.normal(size=4) * error.max()
         rows = np.stack([misses - slopes * (centre + reach), slopes])
-        signs = Screens(samples.samples, rows, error, np.ones(2)).signs(rows, centre, reach)
+        signs = Screens(samples, rows, error, np.ones(2)).signs(rows, centre, reach)
         for side in SIGNS:
             x = affine(exact(centre) + side * exact(reach))
             sure = signs.astype(object) * (x @ exact(rows)) > abs(x) @ exact(error)
