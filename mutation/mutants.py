@@ -26,9 +26,11 @@ class Mutant(NamedTuple):
     def reason(self, original: list[str]) -> tuple[int, str] | None:
         """The line and text of a comment on or just above its statement, or else its function."""
         for lines in self.lines, range(self.first_line, self.function.lineno + 1):
-            for line in lines.start - 1, *lines:
-                start = r"^\s*" if line < lines.start else ""
-                if found := re.search(rf"{start}# {self.kind}: (.+)", original[line - 1]):
+            first = lines.start
+            while original[first - 2].lstrip().startswith("#"):
+                first -= 1
+            for line in range(first, lines.stop):
+                if found := re.search(rf"# {self.kind}: (.+)", original[line - 1]):
                     return line, found[1]
         return None
 

@@ -132,8 +132,10 @@ def _product_errors(
 ) -> None:
     """By Cauchy–Schwarz, the lengths of two columns bound the sum of their absolute products."""
     for k in range(right.shape[1]):
+        # unseen term: covered, by a·right_error below
         out[0, k] = column_norm_up(right, k) + right_error[k]
     for j in range(left.shape[1] - 1, -1, -1):
         a = column_norm_up(left, j) + left_error[j]
         for k in range(right.shape[1]):
+            # unseen: spare
             out[j, k] = ((relative * a + left_error[j]) * out[0, k] + a * right_error[k]) * SAFETY

@@ -42,6 +42,7 @@ class Basis(NamedTuple):
     """Bounds that of (AᵀA)⁻¹ − I."""
 
 
+# unseen: spare
 def whiten(matrix: Floats, names: Sequence[str], noun: str = "regressors") -> Basis:
     """Find a basis, and with it prove that the columns are independent."""
     if len(matrix) < matrix.shape[1]:
@@ -157,7 +158,7 @@ def least_squares(data: Floats, basis: Basis) -> Fit:
     given = writable(data), basis.columns.value, basis.inverse_gram, basis.whitener
     _refine(*given, 2 if basis.error < 2.0**-36 else 6, point, *work)
     noise = dnrm2(work[1]) / math.sqrt(max(n - d, 1))
-    rounding = gamma(d + 1) * dnrm2(work[2]) / math.sqrt(n)
+    rounding = gamma(d + 1) * dnrm2(work[2]) / math.sqrt(n)  # unseen: steers
     scale = 0.75 * max(noise, 2.0**10 * math.sqrt(n) * rounding) or 1.0
     frame, unit = Frame(point[1:, 0], basis.whitener * scale), power_of_two_above(scale)
     largest = math.hypot(*frame.origin.tolist(), *frame.matrix.ravel().tolist())

@@ -104,6 +104,7 @@ class Limits:
         )
         quadratics = rows[:, FIRST:] * sides[:, None]
         quadratics[:, 0] -= sides * limits
+        # unseen: covered, by the noise of local_rows
         remainders = rows[:, REMAINDER] + EPS * np.abs(quadratics[:, 0])
         # A model holds only where its output is defined, so elsewhere it must leave the sign open.
         verdicts = self._verdicts(found)[boxes, functions]

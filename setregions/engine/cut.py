@@ -60,7 +60,7 @@ def cut(
             tilt = blur = 0.0
             for j in range(d):
                 tilt += abs(linear[i, SLOPE + j] + fall * normal[j]) * reach[j]
-                blur += abs(linear[i, SLOPE + j]) * slack[j]
+                blur += abs(linear[i, SLOPE + j]) * slack[j]  # unseen: steers
             if not linear[i, HIGH] - linear[i, LOW] + tilt <= 2.0 * (linear[i, ROUNDING] + blur):
                 improvable |= linear[i, ROUNDING] < math.inf  # splitting cures no overflow
             # The function is within −fall·t + [LOW − tilt, HIGH + tilt]. The row's noise covers

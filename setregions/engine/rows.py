@@ -65,7 +65,7 @@ def _write_forms(forms: Floats, reach: Floats, rounding: float, form: Floats, ro
             row[VECTORS + BEND_HIGH * d + j] = max(form[j + 1, j + 1] + others, 0.0)
         # The two divisions round each coefficient. Every bound that the engine derives from a row
         # is a sum of terms that add up to at most d·largest·(1 + ‖δ‖₁)² in absolute value.
-        divided = (2.0 * EPS if len(reach) else 0.0) * size
+        divided = (2.0 * EPS if len(reach) else 0.0) * size  # unseen: covered, by the next line
         row[NOISE] = (row[NOISE] + divided + d * rounding * largest + TINY) * SAFETY
         if len(reach) and not row[REMAINDER] + row[NOISE] + (2 * d + 2) * largest < math.inf:
             for column in range(NOISE, len(row)):

@@ -107,6 +107,7 @@ def _subdivide(
                     low, high = shares(normal, half, inner_cut, outer_cut, sums, d)
                     both = table[live[depth + 1, 0], SIDES] if counts[depth + 1, 0] == 1 else 0.0
                     if both != 0.0:
+                        # unseen: covered, by the margin of shares
                         slab = min(high - low + EPS, 1.0)  # EPS covers both subtractions
                         low, high = (1.0 - slab, 1.0) if both > 0.0 else (0.0, slab)
                     inner, outer = low * size, high * size  # exact: a power of two

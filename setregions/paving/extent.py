@@ -78,6 +78,7 @@ def _reach(
         if inside == -1.0:
             return None
         nearest = 1.0 + min(inside, undecided)  # exact
+        # unseen: covered, by the slack
         return SAFETY / (chart[0, 0] * nearest) if nearest else math.inf
 
     settle(search, budget, lambda: reach() != math.inf, share)

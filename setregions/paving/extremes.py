@@ -163,6 +163,7 @@ class LinearRange:
         sizes = homogeneous(np.abs(pieces.centre) + pieces.half).T
         rounding = sizes @ (errors + gamma(mapped.shape[1] + 3) * np.abs(mapped)).T
         slopes = np.tile(mapped[:, 1:], (len(sizes), 1, 1))
+        # unseen: spare
         bounds = at_centre @ mapped.T + each_support(pieces, slopes) + rounding * SAFETY
         bounds[bounds == -np.inf] = np.inf  # a sum that overflowed bounds nothing
         return np.where(self._rows.any(axis=1), bounds, 0.0)

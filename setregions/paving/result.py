@@ -150,10 +150,12 @@ class Paving(Displayed):
         low, high = np.nan_to_num(
             ranges(self._tree, np.eye(len(self.names))), posinf=0.0, neginf=0.0
         ).T
+        # unseen: guard
         middle, half, radius = 0.5 * (low + high), 0.5 * (high - low) + lattice.slack, 0.0
         for _, outer in self._tree.pieces():  # the slack covers the rounding of the centre
             corners = (np.abs(outer.centre - middle) + outer.half + lattice.slack) / half
             radius = max(radius, np.linalg.norm(corners, axis=1).max(initial=0.0))
+        # unseen: covered, by the slack
         return frame.to_parameters(middle), frame.matrix * (half * radius * SAFETY)
 
     def refine(

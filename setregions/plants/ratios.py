@@ -39,6 +39,7 @@ def _real_part(piece: Piece, slopes: Complexes, factor: complex, work: Floats) -
     for j in range(len(work)):
         work[j] = factor.real * slopes[j].real - factor.imag * slopes[j].imag
         whole += abs(work[j]) * piece[0][j]
+    # unseen: spare
     return whole * SAFETY if piece[4] else cut_support(piece[0], piece[1], piece[2], piece[3], work)
 
 
@@ -72,27 +73,31 @@ def _bound(
     size = _modulus(start) + TINY
     back = start.conjugate() * (1.0 / size)
     if kind in (GAIN, DISTANCE):  # |start + x|² = |start|² + 2·Re(conj(start)·x) + |x|²
+        # unseen: covered, by error
         along = _real_part(piece, u, back, work) + 8.0 * EPS * (size + swing)
+        # unseen: spare
         return math.sqrt(size * size + 2.0 * size * along + swing * swing * SAFETY) + error
     least = size - _real_part(piece, u, -back, work) - error
     if kind == LOW_GAIN:
         return -least if least > 0.0 else 0.0
     # In the direction of `value`, G has a real part from `least` up, so its turn is under 90°.
     relative, sign = value * nominal.conjugate(), 1.0 if kind == LEAD else -1.0
+    # unseen: spare
     wraps = (
         relative.real < 0.0 and abs(relative.imag) <= (swing + error) * _modulus(nominal) * SAFETY
     )
-    if not (least > 0.0 and _modulus(relative) > TINY) or wraps:
+    if not (least > 0.0 and _modulus(relative) > TINY) or wraps:  # unseen: guard
         return HALF_TURN
     across, sideways = _real_part(piece, u, -sign * 1j * back, work), 0.0
     for j in range(len(work)):
         sideways += abs(work[j]) * piece[0][j]
+    # unseen: spare
     across += (sideways * sway + swing * twist) * SAFETY + rounding  # small where G is nearly real
-    tangent = across / (least if across >= 0.0 else size + swing + error)
+    tangent = across / (least if across >= 0.0 else size + swing + error)  # unseen term: unfound
     turned = relative * complex(1.0, sign * tangent)
     if relative.real < 0.0 and turned.imag * relative.imag <= 0.0:
         return HALF_TURN
-    return min(sign * _turn(turned) + 16.0 * EPS, HALF_TURN)
+    return min(sign * _turn(turned) + 16.0 * EPS, HALF_TURN)  # unseen: unfound
 
 
 @announced
@@ -133,14 +138,17 @@ def _bound_all(
             # The spectra's errors cover the rounding so far. |D/D₀| is at least `least`.
             top_error, bottom_error = top_error / size, bottom_error / size
             fall = _real_part(piece, e, -1.0 + 0j, work) if sway > 0.1 else sway
-            least = 1.0 - (max(fall, 0.0) + bottom_error) * SAFETY
+            least = 1.0 - (max(fall, 0.0) + bottom_error) * SAFETY  # unseen: spare
             magnitude = _modulus(value) + swing
+            # unseen term: unfound
             rounding = (top_error + (magnitude + swing * sway / least) * bottom_error) / least
+            # unseen: unfound
             rounding += (4 * d + 32) * EPS * (magnitude + _modulus(nominals[arc]))
             error = (swing * sway / least + rounding) * SAFETY + TINY
+            # unseen: spare
             errors = error, rounding * SAFETY + TINY, sway / least, twist / (least * least)
             for i in range(len(kinds)):
-                if least > 2.0**-20 and TINY < size < LONGEST and error < math.inf:
+                if least > 2.0**-20 and TINY < size < LONGEST and error < math.inf:  # unseen: guard
                     bound = _bound(kinds[i], value, nominals[arc], swing, errors, box, u, work)
                     if bound > goals[i, arc] and cuts[k] < math.inf:
                         bound = _bound(

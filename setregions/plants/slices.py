@@ -42,6 +42,7 @@ class Slices:
         best[:] = ratio.at(np.zeros((1, d)), exact=True).reshape(best.shape)
         if self._radius < np.inf:
             planes = [self._plane(ratio, arc) for arc in range(arcs)]
+            # unseen: covered, by the SAFETY of semi_axes
             disc = _cover(np.full(len(_SIDES), self._radius * SAFETY), _STEPS // 4)
             for arc, (_, flat) in enumerate(planes):
                 upper[:, arc] = flat.bounds(self.frame, disc, np.full(flat.count, -np.inf)).max(
@@ -103,6 +104,7 @@ class Slices:
 
 def _cover(limits: Floats, steps: int) -> Pieces:
     """Boxes over the polygon _SIDES·p ≤ limits, each cut by the side that takes most of it."""
+    # unseen term: covered, by SAFETY below
     half = 1.05 * limits.max() / steps  # the square holds the polygon, whose sides are 11° apart
     ticks = half * np.arange(1 - steps, steps, 2)
     centres = np.stack(np.meshgrid(ticks, ticks), axis=2).reshape(-1, 2)

@@ -56,6 +56,7 @@ class Spectrum(NamedTuple):
         # Each tap meets one complex product and one sum for each of its powers.
         growth = np.vander(1.0 + 2.0 * arcs.reach, family.length, increasing=True)
         rounding = growth @ (errors + gamma(8 * family.length) * np.abs(taps))
+        # unseen: spare
         return cls(shifted[0].copy(), (moved + rounding) * SAFETY + TINY * np.abs(taps).max())
 
 

@@ -226,8 +226,9 @@ def _compose(operation: int, number: float, x: Floats, table: Ints, row: Floats,
         row[c] = b * t[c] + c2 * row[c]
     row[FIRST] = a
     # A whole width covers each midpoint's distance, and the rounding of the two lines above.
+    # unseen term: unfound
     remainder = (at[1] - at[0]) + reach * ((slope[1] - slope[0]) + reach * (bend[1] - bend[0]))
-    remainder += 4.0 * EPS * (abs(a) + reach * (abs(b) + reach * abs(c2)))
+    remainder += 4.0 * EPS * (abs(a) + reach * (abs(b) + reach * abs(c2)))  # unseen: unfound
     lagrange = max(-third[0], third[1]) * reach * reach * reach / 6.0  # reach³ alone may underflow
     remainder += abs(b) * x[REMAINDER] + abs(c2) * squared + lagrange
     smooth = d > 0 and _domain(operation, number, span) == EVERYWHERE

@@ -145,7 +145,7 @@ def inverse_gains(
                 centre_size += abs(taps[box, k, lag])
         # The sums and the weights err by a relative (k + 3)·n roundings. The two filters err by
         # order + 2 roundings of their absolute terms, and the taps by `errors` in ℓ1.
-        scale = (1.0 + (taps.shape[1] + 3) * (n + 4) * EPS) / weights[box, 0]
+        scale = (1.0 + (taps.shape[1] + 3) * (n + 4) * EPS) / weights[box, 0]  # unseen: unfound
         size *= scale
         drift = drift * scale + size * (errors[box] + (order + 3) * EPS * centre_size) + TINY
         usable = drift < 0.999 and weights[box, 0] < 2.0**400

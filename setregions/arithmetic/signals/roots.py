@@ -33,7 +33,7 @@ def root_near(polynomial: Taylor, guess: Floats) -> Taylor:
     allowed = swing + 2.0**-20 * np.abs(guess)  # the largest error that we will accept
 
     powers = np.vander(np.abs(guess) + swing + allowed, len(k), increasing=True)
-    drift = np.abs(taps[:, 1:]).sum(axis=1) + polynomial.error[:, None]
+    drift = np.abs(taps[:, 1:]).sum(axis=1) + polynomial.error[:, None]  # unseen term: unfound
     sizes = np.abs(taps[:, 0]) + drift
     # Bounds on the second derivative in w, and on how far ξ moves the first.
     bend = (sizes[:, 2:] * k[2:] * k[1:-1] * powers[:, :-2]).sum(axis=1)
@@ -46,7 +46,9 @@ def root_near(polynomial: Taylor, guess: Floats) -> Taylor:
         + swing * (twist + 0.5 * bend * swing)
     )
     left += rounding * ((sizes * powers).sum(axis=1) + steepness * swing)
+    # unseen: spare
+    # unseen term: unfound
     least = np.abs(slope) - (twist + bend * (swing + allowed) + rounding * steepness) * SAFETY
-    error = left / least * SAFETY
+    error = left / least * SAFETY  # unseen: spare
     error = np.where((least > 0.0) & (error <= allowed), error, np.inf)
     return Taylor(polynomial.space, root[:, :, None], error, np.abs(root).sum(axis=1), False)

@@ -136,6 +136,7 @@ class Taylor:
         given = writable(taps.coefficients), weights, rows, space.monomials.product, ends
         work = lane_space((length,), (length,)), np.empty((2, WIDTH), np.int64)
         filters.divide(model, *given, *work, lengths)
+        # unseen: covered, by SAFETY below 2²⁰ samples
         top, size = lengths.T * (1.0 + gamma(2 * n + 4))
         gain, drift = gains[rows].T
         # The error R solves A·R = (A_centre − A)·(top degree of P) + what is summed here: our own
@@ -153,6 +154,7 @@ class Taylor:
         if n not in self._gains:
             count, _, length = self.coefficients.shape
             self._gains[n] = np.empty((count, n)), np.empty((count, 2))
+            # unseen: covered, by the SAFETY in self.error
             errors = np.sqrt(length) * self.error * SAFETY
             filters.inverse_gains(self.coefficients, errors, np.empty((2, n)), *self._gains[n])
         return self._gains[n]

@@ -46,7 +46,7 @@ class Arrangement:
         grid = power_of_two_above(math.sqrt(n)) * 2.0**-49
         columns = np.rint(sums.basis.columns.value[samples] / grid) * grid * orientation[:, None]
         error = column_norms_up(sums.basis.columns.error[:, None])[0]
-        self.off = (math.sqrt(n) * error + n * math.sqrt(p) * 0.5 * grid) * SAFETY
+        self.off = (math.sqrt(n) * error + n * math.sqrt(p) * 0.5 * grid) * SAFETY  # unseen: spare
         flips = np.full(n, -1)
         flips[sums.free] = np.arange(len(sums.free))
         signs = by_sample(sums.signs, samples)

@@ -62,7 +62,7 @@ class FlipBoxes:
         # Moving to a box and adding the folded samples rounds each term of the sums; by
         # Cauchy–Schwarz, the absolute terms add up to at most the product of the lengths.
         basis = column_norms_up(sums.basis.columns.lengths()[:, None])[0]
-        rounding = gamma(len(folded) + 2 * len(self._offs) + 8)
+        rounding = gamma(len(folded) + 2 * len(self._offs) + 8)  # unseen: unfound
         self._offs = self._offs + 2.0 * rounding * basis * self._lengths
         self.batch = self.box_batch = boxes_at_once(len(sums.free), self._fixed.size * len(folded))
 
@@ -71,6 +71,7 @@ class FlipBoxes:
         count, d = centres.shape
         problem = sums.problem(d, len(self._folded[0]))
         problem.numbers[NEED] = self._need
+        # unseen: spare
         offs = (self._offs[0] + (np.abs(centres) + reach) @ self._offs[1:]) * SAFETY
         normals, cuts, gave_up = np.empty((count, d)), np.empty((count, 2)), np.empty(count, bool)
         limits = sums.basis.skew, most_nodes(len(sums.free))
@@ -79,6 +80,7 @@ class FlipBoxes:
         inner, outer = cuts.clip(-2.0 * d, 2.0 * d).T  # beyond every normal·ξ
         forms = np.zeros((count, 1 + d, 1 + d))
         forms[:, 0, 0], forms[:, 0, 1:] = 0.5 * (inner + outer), -normals
+        # unseen: covered, by the noise of local_rows
         remainders = 0.5 * (outer - inner) + 4.0 * d * EPS  # the last term covers these two lines
         noise = np.where(gave_up & is_narrow(self._lengths, reach), HOPELESS, 0.0)
         return local_rows(forms, centres, reach, remainders, noise)
@@ -128,13 +130,13 @@ def _cut_boxes(
             _localise(rows[t], centres[box], reach[box], local)
             swing = 0.0
             for j in range(d):
-                swing += abs(local[1 + j]) * (1.0 + (d + 2) * EPS)
+                swing += abs(local[1 + j]) * (1.0 + (d + 2) * EPS)  # unseen: unfound
             # For any slope in [−1, 1], |x| − slope·x lies between 0 and its value at an end.
             slope, bulge = 1.0 if local[0] > 0.0 else -1.0, 0.0
             if abs(local[0]) < swing:
                 slope, v = local[0] / swing, numbers[VARIABLES]
                 ends = (1.0 - slope) * (swing + local[0]), (1.0 + slope) * (swing - local[0])
-                bulge = 0.5 * max(ends) * SAFETY
+                bulge = 0.5 * max(ends) * SAFETY  # unseen: spare
                 for k in range(p):
                     directions[v, k] = columns[t, k]
                 for i in range(m):

@@ -176,7 +176,7 @@ def _bound(problem: Arrays, level: int, noise: float) -> None:
     # ‖e_i‖.
     reference, lost = value[0], radius[0] + noise
     left = max(reference - along, 0.0)
-    least = left * (left / (reference + TINY)) - noise
+    least = left * (left / (reference + TINY)) - noise  # unseen: guard
     low, high = rows[_LOW], rows[_HIGH]
     for i in range(m):
         most = (math.sqrt(value[i]) + math.sqrt(radius[i])) ** 2
@@ -260,7 +260,7 @@ def _aim(problem: Arrays) -> None:
     for i in range(1, rows.shape[1]):
         if rows[_VALUE, i] == ranked[0, numbers[NEED] - 1]:
             pivot = i
-    square = TINY
+    square = TINY  # unseen: steers
     for j in range(len(normal)):
         square += rows[_GRADIENT + j, pivot] ** 2
     for j in range(len(normal)):

@@ -145,7 +145,7 @@ def _relax(problem: Arrays, samples: Samples, opened: Ints, lump: Floats, work: 
                 for j in range(len(lump)):
                     problem[1][v, j] = j == k
                 for i in range(m):
-                    size = (lump[k, i] + even[k]) * SAFETY
+                    size = (lump[k, i] + even[k]) * SAFETY  # unseen: spare
                     problem[2][v, i] = size if (i == 0) == reference else 0.0
                 numbers[VARIABLES] += 1
 

@@ -134,7 +134,7 @@ def shift_rounding(degree: int, widest: int) -> float:
 
     Each side meets the rounding of a shift's entry, and a sum over one signal's coefficients.
     """
-    return 2.0 * gamma(2 * degree + widest + 1)
+    return 2.0 * gamma(2 * degree + widest + 1)  # unseen: unfound
 
 
 @kernel
@@ -163,12 +163,12 @@ def shift(
         first, count = starts[signal], starts[signal + 1] - starts[signal]
         for _ in range(degrees[count - 1]):
             errors[signal] *= extent
-        errors[signal] *= SAFETY
+        errors[signal] *= SAFETY  # unseen: spare
         for a in range(count):
             total = 0.0
             for b in range(a, count):
                 total += abs(matrix[a, b]) * lengths[first + b]
-            lengths[first + a] = total * SAFETY + TINY
+            lengths[first + a] = total * SAFETY + TINY  # unseen: spare
 
 
 @kernel

@@ -197,6 +197,8 @@ def project(
     spread, blur = _spread(whitener, sizes), _spread(whitener, errors)
     least, largest = _least_singular(gram, starts, whitener, is_square, matrices)
     doubt = 2.0 * rounding * p * spread * spread
+    # unseen: spare
+    # unseen term: unfound
     singular = (least - doubt) / math.sqrt(largest + doubt) / SAFETY - blur * SAFETY
     whole = _whitened_length(whitener, moment[p], width, vectors) + blur * target
     whole = (whole + rounding * spread * target) / singular + target_error
@@ -249,19 +251,22 @@ def project(
     kept = len(quadratic)
     below, above = term_range(value, kept, len(value), is_square)
     # ‖v − Ψλ‖² = ‖v‖² − value, for the polynomials.
+    # unseen term: unfound
     most = term_range(moment[p, p], 0, width, is_square)[1] + rounding * target * target
+    # unseen term: unfound
     unexplained = math.sqrt(most - below - term_range(value, 0, kept, is_square)[0] + 2.0 * noise)
     error = noise + missed * (2.0 * unexplained + missed)
-    error += 2.0 * target_error * (fitted + missed)
+    error += 2.0 * target_error * (fitted + missed)  # unseen term: unfound
 
     # `last` bounds the length of the projection of v − Ψλ.
     last = _whitened_length(whitener, leftover, wider, vectors) + blur * unexplained
+    # unseen term: unfound
     last = (last + rounding * spread * (target + fitted)) / singular + target_error + missed
     last = where(singular > 0.0, last, math.inf)
     for c in range(kept):
         quadratic[c] = where(small, 0.0, value[c])
-    bounds[BELOW] = where(small, 0.0, below - error * SAFETY)
-    bounds[ABOVE] = where(small, ceiling, above + (error + last * last) * SAFETY)
+    bounds[BELOW] = where(small, 0.0, below - error * SAFETY)  # unseen: spare
+    bounds[ABOVE] = where(small, ceiling, above + (error + last * last) * SAFETY)  # unseen: spare
     at_ease = (singular > 0.5) & (2.0 * error < above - below + last * last)
     bounds[STRAIN] = where(small, 0.0, where(at_ease, 0.0, 1.0))
 
@@ -275,11 +280,13 @@ def project(
             weight = multipliers[0, j] * multipliers[0, i] * (2.0 if i < j else 1.0)
             for c in range(width):
                 value[c] += weight * moment[j, i, c]
+    # unseen term: unfound
     length = (
         math.sqrt(term_range(value, 0, width, is_square)[1] + rounding * fitted_0 * fitted_0)
         + missed_0
     )
     lost = (rounding * fitted_0 + missed_0) * target + length * target_error
-    along = term_range(row, 0, width, is_square)[0] - lost * SAFETY
-    floor = along / (length + TINY)
+    along = term_range(row, 0, width, is_square)[0] - lost * SAFETY  # unseen: spare
+    floor = along / (length + TINY)  # unseen: guard
+    # unseen: spare
     bounds[LEAST] = where(small, 0.0, where(along > 0.0, floor * floor / SAFETY, 0.0))

@@ -53,7 +53,7 @@ def statistic(
     if places is None:
         places = Places(np.arange(len(grams)), np.empty(0, np.int64), *np.empty((2, 0, d)))
     else:
-        rounding = (rounding + shift_rounding(own_degree, widest)) * SAFETY
+        rounding = (rounding + shift_rounding(own_degree, widest)) * SAFETY  # unseen: spare
     degree = 2 * max(own_degree, 1)  # which holds all products of two signals
     width, (added, shapes) = terms.count(degree), needs(signals - 1, terms, degree)
     rounding += added if projects else gamma(2 * width + 4)
@@ -160,6 +160,7 @@ def _correlate(
         quadratic[c] = moment[c]
     below, above = term_range(moment, len(quadratic), len(moment), is_square)
     a, b = sizes[0], sizes[1]
+    # unseen: spare
     error = (a * errors[1] + errors[0] * (b + errors[1]) + rounding * a * b) * SAFETY
     bounds[BELOW], bounds[ABOVE] = below - error, above + error
     bounds[LEAST], bounds[MOST], bounds[STRAIN] = -math.inf, math.inf, 0.0

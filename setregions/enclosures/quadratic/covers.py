@@ -14,7 +14,7 @@ def _dominate(larger: Floats, forms: Floats, noise: Floats, weights: Floats) -> 
     """Is xᵀ·larger·x ≥ weight·D(x) for all x, if D is within noise·‖x‖² of its form?"""
     weighted = weights[:, None, None] * forms
     rounding = gamma(2) * (np.abs(larger) + np.abs(weighted)).sum(axis=2).max(axis=1)
-    margins, width = (weights * noise + rounding) * SAFETY, forms.shape[1]
+    margins, width = (weights * noise + rounding) * SAFETY, forms.shape[1]  # unseen: spare
     return np.array(
         [factor_below(x, width, y) for x, y in zip(larger - weighted, margins, strict=True)]
     )

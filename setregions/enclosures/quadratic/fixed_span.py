@@ -98,6 +98,7 @@ class QuadricDifferences:
 def _compare(squares: Floats, noise: Floats, signs: Ints) -> None:
     """The signs of `_differences`, for forms of one entry."""
     for i in range(1, len(noise)):
+        # unseen: spare
         value, doubt = squares[i, 0, 0] - squares[0, 0, 0], (noise[i] + noise[0] + TINY) * SAFETY
         signs[0, i - 1] = 1 * (value > doubt) - (value < -doubt)
 

@@ -47,18 +47,21 @@ def enclose(
     """
     d, doubt, total = len(lower), 0.0, 0.0
     for place in range(len(rows)):
-        doubt += weights[place] * noise[rows[place]] * SAFETY
+        doubt += weights[place] * noise[rows[place]] * SAFETY  # unseen: spare
         total += weights[place]
     constant, reserve = _combine(forms, rows, weights, lower, centre), _RESERVE * total
-    if not factor_below(lower, d, (doubt + 2.0 * reserve) * SAFETY):
+    if not factor_below(lower, d, (doubt + 2.0 * reserve) * SAFETY):  # unseen: spare
         return math.inf, math.inf
     # The residual e adds 2e·z ≤ ‖e‖²/reserve + reserve·‖z‖², and one reserve is left over.
     residual = forward(lower, d, centre)
+    # unseen: unfound
+    # unseen term: unfound
     level = (abs(constant) + doubt + dot(centre, centre, d) + residual**2 / reserve) * (
         1.0 + (d + 8) * EPS
     )
     level += 2.0 * min(constant, 0.0)
-    radius = math.sqrt(max(level, 0.0)) * (1.0 + 4.0 * EPS) + TINY
+    radius = math.sqrt(max(level, 0.0)) * (1.0 + 4.0 * EPS) + TINY  # unseen: unfound
+    # unseen: spare
     return (
         (radius, radius / math.sqrt(reserve) * SAFETY) if level == level else (math.inf, math.inf)
     )
@@ -75,8 +78,10 @@ def support(
     for j in range(d):
         work[j] = c[j]
     residual = forward(lower, d, work)
-    length = math.sqrt(dot(work, work, d)) + TINY
+    length = math.sqrt(dot(work, work, d)) + TINY  # unseen: unfound
+    # unseen: unfound
     rounding = (d + 6) * EPS * length * (radii[0] + math.sqrt(dot(centre, centre, d)))
+    # unseen: spare
     bound = (
         dot(work, centre, d) + length * radii[0] + rounding + (residual + error) * radii[1] * SAFETY
     )
@@ -169,7 +174,7 @@ def maximise(
                 step[a] = vectors[2, a]
                 for b in range(a + 1):
                     hessian[a, b] = 2.0 * dot(slopes[a], slopes[b], d) * (1.0 + 1e-10 * (a == b))
-            if not factor(hessian, count, -TINY):
+            if not factor(hessian, count, -TINY):  # unseen: steers
                 return value
             forward(hessian, count, step)
             gain = dot(step, step, count)

@@ -70,7 +70,7 @@ def _permuted_sums(orders: Ints, left: Columns, right: Columns) -> tuple[Floats,
     relative = gamma(min(n, _BLOCK) + n // _BLOCK + 2)
     size, off = column_norms_up(np.stack([left.lengths(), left.error], axis=1))
     error = (relative * size + off) * right.lengths() + size * right.error
-    return sums[..., :k], error * SAFETY + TINY
+    return sums[..., :k], error * SAFETY + TINY  # unseen: spare
 
 
 class ChiSquared(QuadricDifferences):
@@ -92,6 +92,7 @@ class ChiSquared(QuadricDifferences):
         length, errors = signed_products(ones, residuals, residuals)
         weights = np.array([self._freedom + self._quantile, self._quantile]) / self._freedom
         squares = np.concatenate([projection, length]) * weights[:, None, None]
+        # unseen: unfound
         rounding = gamma(4) * np.abs(squares).max(
             axis=(1, 2)
         )  # of the weights, and the subtraction

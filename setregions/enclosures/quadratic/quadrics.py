@@ -40,7 +40,9 @@ class Quadrics:
         # The computed z is off by shift·‖x‖₁ in all, as its rounding is affine in |z|. That moves
         # xᵀHx by at most 2·max|H|·shift·(1 + shift)·‖x‖₁².
         shift = float(frame.rounding(np.ones(width - 1)).sum())
+        # unseen: unfound
         noise = float(self.noise.max()) + gamma(width * width + 2) * self._largest
+        # unseen: spare
         doubt = (noise * (1.0 + shift) + 2.0 * self._largest * shift) * (1.0 + shift) * SAFETY
         signs = np.empty((len(self.forms), -(-len(points) // WIDTH) * WIDTH), np.int8)
         given = frame.to_frame(points), np.arange(len(points)), self._coefficients
@@ -70,9 +72,10 @@ class Quadrics:
         others = absolute[:, 1:, 1:].sum(axis=2) - np.abs(diagonal)
         # By Gershgorin's theorem, D ≤ peak + 2·slope·‖z‖ − fall·‖z‖².
         fall = -(diagonal + others).max(axis=1) - noise
+        # unseen: covered, by SAFETY below
         slope = column_norms_up(absolute[:, 1:, :1])[:, 0] * (1.0 + EPS)
         peak = absolute[:, 0, 0] + noise
-        radii = (slope + np.sqrt(slope * slope + fall * peak)) / fall * SAFETY
+        radii = (slope + np.sqrt(slope * slope + fall * peak)) / fall * SAFETY  # unseen: spare
         return np.where((fall > 0.0) & (radii < math.inf), radii, math.inf)
 
 

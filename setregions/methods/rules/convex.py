@@ -77,6 +77,7 @@ class Convex:
             directions, lengths, tolerance, flats or self._flats(rows, box), self._floor
         )
         reach = np.array([x.bound for x in found]) * scales
+        # unseen: unfound
         upper = mapped[:, 0] + reach + 2.0 * (errors[:, 0] + EPS * np.abs(reach) + 2.0**-1070)
         upper[~rows.any(axis=1)] = reach[~rows.any(axis=1) & (reach > 0.0)] = 0.0
         upper = np.where(np.isfinite(reach), upper, reach)
@@ -104,6 +105,7 @@ class Convex:
         linear = np.zeros((len(faces), faces.shape[1], faces.shape[1]))
         linear[:, 0] = faces
         forms, noise = self._quadrics(self.frame)
+        # unseen: covered, by the noise that Subsets adds
         noise = np.append(noise, EPS * np.abs(faces[:, 0]) + TINY)  # of the subtraction above
         return Subsets(np.concatenate([forms, linear]), noise, self._need, len(faces))
 
@@ -126,6 +128,7 @@ class Convex:
         squares = np.sort(covers.squared_radii(subsets.forms, subsets.noise))
         square = squares[-self._need] if 0 < self._need <= len(squares) else math.inf
         if square < math.inf:
+            # unseen: covered, by the margins of squared_radii
             return np.full(d, math.sqrt(max(square, 0.0)) * SAFETY)
         return self.extent[0] * math.sqrt(d) * SAFETY  # through the corners of a box
 

@@ -45,7 +45,7 @@ def shadows(frame: Frame, tree: Tree, axes: list[int]) -> tuple[Frame, float, Pi
         # Half the slack closes the seams between boxes; the other half covers this rounding.
         for inner, outer in tree.pieces():
             centre, half, normal, cut, _ = outer if touching else inner  # floors only trim
-            wider = half + 0.5 * lattice.slack
+            wider = half + 0.5 * lattice.slack  # unseen: covered, by the pixel to spare
             _paint(centre, wider, normal, cut, view / pixel, corner, touching, *canvas)
 
     paint(touching=False)
