@@ -17,6 +17,7 @@ from margins.tools import (
     pick,
     polynomial_at,
     random_frame,
+    refusal,
     seeds,
     signed,
     sparse,
@@ -200,16 +201,6 @@ def test_a_ball_through_the_corners_of_a_box():
     assert is_within(exact(extent[0]), Convex.semi_axes(convex)[0])
 
 
-def test_a_shape_that_would_be_subnormal_is_refused():
-    convex = SimpleNamespace(is_concave=True, semi_axes=lambda: np.full(2, 1e-160))
-    try:
-        bounding.ellipsoid(SimpleNamespace(convex=convex, frame=PLAIN, names="ab"))
-    except ValueError as error:
-        assert "past the range" in str(error)
-    else:
-        raise AssertionError("not refused")
-
-
 def test_the_error_of_a_grid_s_volume():
     paving = mock.MagicMock(volume=(1e-20, 2e-20), classify=lambda _: np.zeros(1))
     grid = mock.MagicMock(volume=1.0, points=np.zeros((1, 1)), inside=np.ones(1, bool))
@@ -217,3 +208,9 @@ def test_the_error_of_a_grid_s_volume():
     with mock.patch.multiple(comparison, **dict.fromkeys(helpers, mock.DEFAULT)):
         low, high = comparison.Comparison(paving, grid, True).volume_error
     assert low <= 1 - Fraction(2e-20) and 1 - Fraction(1e-20) <= high
+
+
+def test_a_shape_that_would_be_subnormal_is_refused():
+    convex = SimpleNamespace(is_concave=True, semi_axes=lambda: np.full(2, 1e-160))
+    region = SimpleNamespace(convex=convex, frame=PLAIN, names="ab")
+    assert "past the range" in refusal(bounding.ellipsoid, region)

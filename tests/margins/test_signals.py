@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from margins.tools import (
     is_within,
     pick,
     polynomial_at,
+    refusal,
     seeds,
     signed,
     sparse,
@@ -24,6 +26,7 @@ from setregions.arithmetic.signals.roots import root_near
 from setregions.arithmetic.signals.spaces import Affine, Fixed
 from setregions.arithmetic.signals.taylor import Taylor
 from setregions.arithmetic.signals.taylor_spaces import AtPoints, Map, OverBoxes, TaylorSpace
+from setregions.models.base import SignalModel
 
 FIRST_BOX = np.zeros(1, np.int64)
 SPACE = TaylorSpace(1, 2, 1, FIRST_BOX)
@@ -156,3 +159,7 @@ def test_the_gain_of_a_recursion_that_cancels():
 def test_the_size_of_a_recursion_that_underflows():
     found = taylor(SPACE, [[1e-170]]).divided(taylor(SPACE, [[1.0]]))
     assert found.size[0] >= 1e-170
+
+
+def test_a_unit_whose_inverse_would_overflow_is_refused():
+    assert "too small" in refusal(SignalModel.unit.func, SimpleNamespace(y=np.array([1e-320])))

@@ -101,3 +101,12 @@ def on_one_lane(kernel):
     function = getattr(kernel, "py_func", kernel)
     scalar = {"where": lambda mask, chosen, other: chosen if mask else other}
     return FunctionType(function.__code__, function.__globals__ | scalar)
+
+
+def refusal(function, *arguments):
+    """The message of its ValueError, if any. A failing `pytest.raises` is no AssertionError."""
+    try:
+        function(*arguments)
+    except ValueError as error:
+        return str(error)
+    return ""
