@@ -30,3 +30,11 @@ def test_outputs_at_the_ends_of_the_doubles_are_refused(model, size):
     u, y = np.random.default_rng(0).uniform(0.9, 1.0, (2, 8))
     with pytest.raises(ValueError, match="outputs are too small or too large"):
         model(u, size * y)
+
+
+@pytest.mark.parametrize("state", processor.STATES)
+def test_constraints_keep_subnormal_constants_in_every_state(state):
+    with processor.changed(state):
+        constraints = sr.Constraints(lambda p: p[0] * 0.0 + p[0] * 5e-324, 5e-324, 1.0)
+        verdicts = constraints.contains([[0.5], [1.0]])
+    assert verdicts.tolist() == [False, True]

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from setregions.arithmetic.processor import proof
 from setregions.files.arrays import SUFFIXES, Array, as_columns, read_arrays
 from setregions.files.layout import NUMBER, Layout, Row, RowError, find_layout, rows
 from setregions.files.limits import reading
@@ -141,6 +142,7 @@ def _unpacked(packs: list[str]) -> Iterator[str]:
     return (cell for pack in packs for cell in pack.split(_JOINT))
 
 
+@proof
 def read_table(path: str | os.PathLike[str]) -> Table:
     """Read a text, .xlsx, .mat, .npz or .npy file. Bad input raises a one-line ValueError."""
     path = Path(path)

@@ -154,6 +154,7 @@ class RobustSPS(_Variant):
 
     assumes_symmetry = False
 
+    @proof
     def __init__(
         self,
         model: Model,
@@ -207,6 +208,7 @@ class OracleSPS(_Variant):
 
     assumes_symmetry = False
 
+    @proof
     def __init__(
         self,
         model: Model,

@@ -35,6 +35,7 @@ class Constraints:
     names : a name for each parameter.
     """
 
+    @proof
     def __init__(
         self,
         f: Callable[[Any], ArrayLike],
@@ -57,6 +58,7 @@ class Constraints:
             raise ValueError("lower and upper must be limits of equal length, with lower ≤ upper")
         self._programs: dict[int, Program] = {}
 
+    @proof
     def within(self, box: Any) -> "ConstraintSet":
         """The set as a region, whose dimension and scale come from a finite box."""
         if box is None:

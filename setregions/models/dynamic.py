@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Floats
 from setregions.arithmetic.inputs import as_columns, as_output, as_positive, as_whole, labels_of
+from setregions.arithmetic.processor import proof
 from setregions.models.base import Drivers, Model, input_names, require_samples
 from setregions.models.feedback import refuse_delayed_output
 from setregions.models.linear import LinearModel
@@ -115,6 +116,7 @@ class InputOutput(Model):
 class DynamicModel(InputOutput, LinearModel):
     """What FIR and ARX have in common."""
 
+    @proof
     def __init__(
         self,
         u: ArrayLike | None,

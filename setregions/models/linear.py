@@ -91,6 +91,7 @@ class LinearRegression(LinearModel):
     names : a name for each column of X.
     """
 
+    @proof
     def __init__(self, X: ArrayLike, y: ArrayLike, names: Sequence[str] | None = None) -> None:
         if names is None:
             labels = labels_of(X)

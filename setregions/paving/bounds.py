@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from setregions.arithmetic.arrays import Floats
+from setregions.arithmetic.processor import proof
 from setregions.paving.display import Displayed, Summary
 from setregions.paving.pavable import Extent
 from setregions.paving.summary import describe_bounds
@@ -44,6 +45,7 @@ class Bounds(Displayed):
             shares = np.nan_to_num(1.0 - inner / outer, nan=1.0)
         return float(shares[np.isfinite(outer) & (outer > 0.0)].max(initial=0.0).clip(max=1.0))
 
+    @proof
     def summary(self) -> Summary:
         return describe_bounds(self)
 

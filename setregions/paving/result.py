@@ -223,5 +223,6 @@ class Paving(Displayed):
         """Write one file that `load` opens, with the data, signs and tie order."""
         storage.write(path, self.region, self._outcome())
 
+    @proof
     def summary(self) -> Summary:
         return describe_paving(self)

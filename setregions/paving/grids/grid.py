@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from setregions.arithmetic.arrays import Bools, Floats, Ints
 from setregions.arithmetic.inputs import as_columns, as_numbers, as_whole
+from setregions.arithmetic.processor import proof
 from setregions.arithmetic.sizes import MOST_GRID_POINTS, refuse_above
 from setregions.paving.pavable import Pavable
 
@@ -32,6 +33,7 @@ class Grid:
         parameter of such a grid changes fastest.
     """
 
+    @proof
     def __init__(
         self,
         points: ArrayLike,
