@@ -141,7 +141,10 @@ def domain_for(
     frame = region.frame
     reach = np.full(len(region.names), radius)
     if _needs_window(extent, box):
-        nearest = region.estimate if box is None else region.estimate.clip(*box.T)
+        middle = np.where(
+            np.isnan(region.estimate), frame.origin, region.estimate
+        )  # if it has none
+        nearest = middle if box is None else middle.clip(*box.T)
         z, (low, high) = frame.to_frame(nearest), np.broadcast_to(window, (2, len(nearest)))
         low, high = np.minimum(-low, z - 0.5 * low), np.maximum(high, z + 0.5 * high)
         # Move and stretch the frame, so that a root whose radius is a power of two is the window.
