@@ -101,7 +101,7 @@ TERMS = {
         "«switches[decides, REMAINDER]» / scales",
         "«bounds[k, ABOVE]» + «bound[ABOVE]» + EPS",
     ],
-    "enclosures/local/moments.py": ["errors[signal] *= «extent→1.0»"],
+    "enclosures/local/polynomials.py": ["errors[signal] *= «extent→1.0»"],
     "enclosures/local/projection.py": [
         "(mean - «norm», mean + «norm»)",
         "least -= «where(loss < 0.0, 0.0, loss)»",

@@ -35,6 +35,7 @@ class Budget:
     held: float = 0.0
     """Bytes of the memory limit that are in other use."""
     has_long_jobs: bool = False
+    """Whether even the first job should leave the caller's thread free."""
     _started: float = field(default_factory=working_clock)
 
     def __post_init__(self) -> None:
@@ -54,11 +55,8 @@ class Budget:
         return limit - min(work_space, 0.7 * limit) - self.held
 
     def time_left(self) -> float:
-        return (
-            math.inf
-            if self.time_limit is None
-            else self._started + self.time_limit - working_clock()
-        )
+        limit = math.inf if self.time_limit is None else self.time_limit
+        return self._started + limit - working_clock()
 
     def out_of_time(self) -> bool:
         return self.time_left() <= 0.0

@@ -54,6 +54,7 @@ def pave(
         x for x in (start, file and file.earlier(limits, on_axes)) if x and x.runs[0].is_judged
     ]
     paver = _Paver(region, limits, on_axes, budget, min(starts, key=_gap_of, default=None))
+    del starts  # so that a checkpoint's runs are freed as they are refined
     if file is not None:
         budget.after_job = lambda: file.save_if_due(paver.outcome, budget.time_left())
     try:
@@ -120,10 +121,8 @@ class _Paver:
             growth = wanted_growth(Tree(domain.lattice, search.runs))
             if not left or growth.max() == 1.0:
                 break
-            window, budget.held = (
-                window * (growth.max() if self._on_axes else growth),
-                nbytes(search.runs),
-            )
+            window = window * (growth.max() if self._on_axes else growth)
+            budget.held = nbytes(search.runs)
             domain = self._window(window)
             search = domain.search(region)
         return None

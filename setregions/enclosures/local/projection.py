@@ -15,7 +15,7 @@ from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.compiler.lanes import Lanes, every, where
 from setregions.arithmetic.monomials import Monomials
 from setregions.arithmetic.rounding import SAFETY, TINY, gamma
-from setregions.enclosures.local.moments import term_range
+from setregions.enclosures.local.polynomials import term_range
 
 # The rows of `bounds`: Z lies within the quadratic + [BELOW, ABOVE], and within [LEAST, MOST].
 # STRAIN is 1 where the signals change too much over the box, and 0 where Z only bends too much.

@@ -20,7 +20,8 @@ from setregions.arithmetic.compiler.lanes import (
 from setregions.arithmetic.monomials import Monomials
 from setregions.arithmetic.products import writable
 from setregions.arithmetic.rounding import EPS, SAFETY, gamma
-from setregions.enclosures.local.moments import Moments, gather, shift, shift_rounding, term_range
+from setregions.enclosures.local.moments import Moments
+from setregions.enclosures.local.polynomials import gather, shift, shift_rounding, term_range
 from setregions.enclosures.local.projection import ABOVE, BELOW, LEAST, MOST, STRAIN, needs, project
 
 
