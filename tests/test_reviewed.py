@@ -17,7 +17,7 @@ from setregions.arithmetic.compiler.compiled import kernel
 from setregions.arithmetic.compiler.lanes import as_lanes, lane_space, load, store
 from setregions.arithmetic.frame import Frame
 from setregions.enclosures.flips.search import NEED, Problem, search
-from setregions.enclosures.local.moments import term_range
+from setregions.enclosures.local.polynomials import term_range
 from setregions.enclosures.quadratic.fixed_span import _squares
 from setregions.engine.comparisons import Comparisons
 from setregions.engine.lattice import Lattice
