@@ -11,7 +11,7 @@ from setregions.engine.cut_builder import CutBuilder
 from setregions.engine.search import DirectedSearch
 from setregions.runtime.arrays import Floats, Ints
 from setregions.runtime.deadline import heed_deadline
-from setregions.runtime.work import with_work
+from setregions.runtime.work import count_work, with_work
 from setregions.sets.domain import Domain
 from setregions.sets.extremes import Extremes, LinearRange, offer
 
@@ -19,6 +19,7 @@ _SHARE = 0.15  # of the work of the search that it serves
 _CALL_SECONDS, _ENCLOSURE_SECONDS, _BATCH_SECONDS, _LARGEST_BATCH = 3e-4, 3e-5, 4e-3, 64
 _FIRST_STEP, _LAST_STEP, _RADIUS = 2.0, 4e-3, 4.0  # in units of the frame
 _BOXES_TRIED, _POINTS_TRIED = 16, 4  # for each end, in each round
+_MOST_MISSES = 2  # rounds for each parameter, in which likely members give no witness
 # Without a time limit, a search ends after this much work, once it leaves this little open.
 _MODEST_SECONDS, _MODEST_GAP = 2.0, 0.01
 
@@ -37,6 +38,7 @@ class LocalSearch:
             x.point_cost * _ENCLOSURE_SECONDS or x.point_seconds for x in tests
         )
         self._rng, self._began, self._spent = np.random.default_rng(0), budget.spent, 0.0
+        self._misses = np.zeros(objective.count, int)
 
     def is_content(self, found: Extremes, budget: Budget) -> bool:
         outer, inner = (np.add(*np.split(x, 2)) for x in (found.upper, found.best))
@@ -75,12 +77,29 @@ class LocalSearch:
                 job = {"centres": centres[chosen], "half": half[chosen]}
                 z, seconds = with_work(builder.likely_members, job)
                 points = self._within(self._domain.frame.to_parameters(z))
-                reached = points @ objective.rows[end]
-                if len(members := self._members(points[np.argsort(reached)[-_POINTS_TRIED:]])):
-                    offer(members, objective, found)
-                if len(self._tests) == 1:
-                    objective.approached[end] = reached.max(initial=objective.approached[end])
-                budget.spend(seconds + (_CALL_SECONDS + self._point_seconds) * bool(len(z)))
+                _, more = with_work(self._try_farthest, {"points": points}, end=end, found=found)
+                budget.spend(seconds + more)
+
+    def _try_farthest(self, points: Floats, end: int, found: Extremes) -> None:
+        """Test likely members, and then the alternatives to those that would gain much."""
+        objective, frame, row = self._objective, self._domain.frame, self._objective.rows[end]
+        points = points[np.argsort(points @ row)[::-1][:_POINTS_TRIED]]
+        self._offer(points[points @ row > found.best[end]], found)
+        for point in points:
+            if point @ row <= 0.75 * found.best[end] + 0.25 * objective.goals(found.best)[end]:
+                break
+            others = [x for test in self._tests for x in test.alternatives(point, frame)]
+            self._offer(self._within(np.reshape(others, (-1, len(row)))), found)
+        farthest = (points @ row).max(initial=-np.inf)
+        if len(self._tests) == 1 and farthest > objective.goals(found.best)[end]:
+            self._misses[end] += 1
+            if self._misses[end] > _MOST_MISSES * len(row):
+                objective.approached[end] = farthest
+
+    def _offer(self, points: Floats, found: Extremes) -> None:
+        count_work((_CALL_SECONDS + self._point_seconds) * bool(len(points)))
+        if len(members := self._members(points)):
+            offer(members, self._objective, found)
 
     def _propose(self, found: Extremes, ends: Ints) -> Floats:
         """For each end, a point ahead of its witness, and as far aside as a ball would allow."""

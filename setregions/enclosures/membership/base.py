@@ -33,6 +33,10 @@ class Test(ABC):
         """As `passes`, but it may be False where the answer would take long."""
         return self.passes(points)
 
+    def alternatives(self, point: Floats, frame: Frame) -> list[Floats]:
+        """Points to try instead of one that fails, where members may fill no volume."""
+        return []
+
     def passes_roughly(self, points: Floats, frame: Frame) -> Bools:
         """As `passes`, in plain floating point where that is faster."""
         return self.passes(points)

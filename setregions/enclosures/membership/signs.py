@@ -9,6 +9,7 @@ from setregions.arithmetic.whitening import residual_map
 from setregions.enclosures.membership.base import Test
 from setregions.enclosures.signs.arrangement import Arrangement, ArrangementBoxes
 from setregions.enclosures.signs.boxes import FlipBoxes
+from setregions.enclosures.signs.on_planes import on_nearest_planes
 from setregions.enclosures.signs.points import FlipSums
 from setregions.enclosures.signs.search import ALWAYS_SETTLED
 from setregions.engine.enclosure_table import blank_enclosures
@@ -35,6 +36,10 @@ class FlipTest(Test):
         if len(self._sums.free) <= ALWAYS_SETTLED:
             return self.passes(points)
         return self._sums.surely_above(points, self._need)
+
+    def alternatives(self, point: Floats, frame: Frame) -> list[Floats]:
+        sums = self._sums
+        return list(on_nearest_planes(sums.data, frame, point)) if sums.signs_only else []
 
     def inequalities(self, frame: Frame, chart: Floats | None = None) -> Inequalities:
         sums, residuals = self._sums, residual_map(self._sums.data, frame, self._sums.unit)
