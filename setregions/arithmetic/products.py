@@ -61,7 +61,9 @@ def compensated(
             value[t, j] = (total + lost) / unit
             # Ogita, Rump and Oishi's Dot2 errs by u·|result| + γ²·size, plus 5·2⁻¹⁰⁷⁴ per term on
             # underflow. EPS = 2u leaves room for the rounding of this bound.
-            second_order = (terms * EPS) ** 2 * (size / unit) + terms * (2.0**-1070 / unit)
+            second_order = (terms * EPS) * (terms * EPS) * (size / unit) + terms * (
+                2.0**-1070 / unit
+            )
             error[t, j] = EPS * abs(value[t, j]) + second_order
     for j in range(len(lengths)):
         lengths[j] = column_norm_up(error, j)

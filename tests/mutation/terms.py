@@ -28,7 +28,7 @@ TERMS = {
     "arithmetic/products.py": [
         "(column_norms_up(self.value) + «self.error»)",
         "(«self.error» + gamma(len(matrix))",
-        "«(terms * EPS) ** 2» * (size / unit)",
+        "«terms * EPS * (terms * EPS)» * (size / unit)",
         "((relative * a + «left_error[j]») * out[0, k] + «a * right_error[k]»)",
         "column_norm_up(right, k) + «right_error[k]»",
     ],

@@ -16,14 +16,14 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from setregions.runtime.compiler.cache import KernelCache
-from setregions.runtime.compiler.pipeline import Callee, KernelCompiler
+from setregions.runtime.compiler.pipeline import Callee, KernelCompiler, remembering_types
 from setregions.runtime.float_state import standard_state
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _log = logging.getLogger("setregions")
 # Kernels allocate nothing, so they need no reference counts, which would double their time.
 _OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-_BUILT_WITH = "lanes.py", "pipeline.py"
+_BUILT_WITH = "lanes.py", "lowering.py", "pipeline.py"
 
 
 class _Kernel(CPUDispatcher):
@@ -39,7 +39,7 @@ class _Kernel(CPUDispatcher):
 
     def compile(self, signature: Any) -> Any:
         """LLVM folds some constants in the thread's floating-point state, and they are cached."""
-        with global_compiler_lock, standard_state(), _compiler_settings():
+        with global_compiler_lock, standard_state(), _compiler_settings(), remembering_types():
             return super().compile(signature)
 
     @property

@@ -4,11 +4,21 @@ Left alone, numba optimises each callee three times and gives it machine code, a
 for every caller above it. Here only the outermost kernel is optimised, with its callees linked in.
 """
 
+import contextlib
+import functools
+from collections.abc import Iterator
 from typing import Any
 
+from llvmlite import binding
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
+from numba.core.compiler_machinery import register_pass
 from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NativeLowering, NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+
+from setregions.runtime.compiler.lowering import ShortLowering
 
 
 class _Library(JITCodeLibrary):
@@ -26,8 +36,11 @@ class _Outermost(_Library):
         super().add_ir_module(module)
 
     def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization, options.slp_vectorization = True, False
+        options.loop_unrolling = options.loop_interleaving = False  # long code, and no faster
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _Linkable(_Library):
@@ -47,7 +60,50 @@ class _Flags(Flags):
         return self._values
 
 
-class KernelCompiler(Compiler):
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(NativeLowering):
+    _name, lowering_class = "setregions_lowering", ShortLowering
+
+
+class _Compiler(Compiler):
+    def define_pipelines(self) -> Any:
+        """Kernels have no closures and no expressions on whole arrays."""
+        (manager,) = super().define_pipelines()
+        manager.passes[:] = [
+            (_Lowering if step is NativeLowering else step, text)
+            for step, text in manager.passes
+            if step not in (InlineClosureLikes, NopythonRewrites)
+        ]
+        manager.finalize()
+        return [manager]
+
+
+_call_type = types.Function.get_call_type
+
+
+@functools.cache
+def _resolved(function: Any, context: Any, arguments: Any, keywords: Any) -> tuple[Any, Any]:
+    signature = _call_type(function, context, arguments, dict(keywords))
+    return signature, function.get_impl_key(signature)
+
+
+def _remembered_call_type(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+    signature, code = _resolved(function, context, tuple(arguments), tuple(dict(keywords).items()))
+    function._impl_keys[signature.args] = code  # a user's code may have set its own, with fast-math
+    return signature
+
+
+@contextlib.contextmanager
+def remembering_types() -> Iterator[None]:
+    """numba tries dozens of templates at each use of an operator. Needs the compiler's lock."""
+    before, types.Function.get_call_type = types.Function.get_call_type, _remembered_call_type
+    try:
+        yield
+    finally:
+        types.Function.get_call_type = before
+
+
+class KernelCompiler(_Compiler):
     """For a kernel that Python calls."""
 
     def compile_extra(self, function: Any) -> Any:
@@ -58,7 +114,7 @@ class KernelCompiler(Compiler):
         return super().compile_extra(function)
 
 
-class _CalleeCompiler(Compiler):
+class _CalleeCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         state = self.state
         state.flags = _Flags(state.flags)
