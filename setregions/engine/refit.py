@@ -25,6 +25,7 @@ from setregions.engine.inequalities import Inequalities
 from setregions.engine.lattice import Lattice
 from setregions.runtime.arrays import Bools, Floats, Ints
 from setregions.runtime.compiler.compiled import kernel
+from setregions.runtime.memory import reusing_memory
 from setregions.runtime.work import count_work
 
 # The rows of the list of what is due: a place in `undecided`, its box, inequality and depth.
@@ -80,7 +81,8 @@ def _build(
         if own.any():
             chosen = slice(None) if own.all() else own
             boxes = due[_BOX, chosen]
-            rows = builder.fit(centres, padded, boxes, numbers[chosen] - first)
+            with reusing_memory():
+                rows = builder.fit(centres, padded, boxes, numbers[chosen] - first)
             used = 1 + np.count_nonzero(np.diff(boxes))
             count_work(BATCH_SECONDS * max(len(rows) / builder.batch, used / builder.box_batch))
             fresh[chosen] = negated(rows, d) if opposite else rows

@@ -20,6 +20,9 @@ from setregions.runtime.compiler.lanes import (
     stretch,
 )
 
+_FEW_ROWS = 4  # which are filtered faster one by one than in lanes
+_FADED = 2.0**-200
+
 
 @kernel
 def expand(
@@ -114,37 +117,40 @@ def inverse_gains(
     bounds its gain. Taking ρ near the growth rate keeps that small even where 1/A is unstable. With
     h the computed response of the centre's filter, A·h = 1 − E, and so 1/A = h/(1 − E). `drift`
     bounds the gain of h·(A − A_centre)/(1 − E), and `gain` that of 1/A; both are infinite if ‖E‖ ≥
-    1.
+    1. Once `order` values in a row have faded, h is taken as 0.
     """
     n, order = space.shape[1], taps.shape[2] - 1
     response, moved = space[0], space[1]
     for box in range(len(taps)):
-        for t in range(n):
-            value = 0.0 if t else 1.0
-            for lag in range(min(order, t), 0, -1):
-                value -= taps[box, 0, lag] * response[t - lag]
-            response[t] = value
+        length = faded = 0
+        while length < n and faded < 2 * order + 1:
+            value = 0.0 if length else 1.0
+            for lag in range(min(order, length) if faded < order else 0, 0, -1):
+                value -= taps[box, 0, lag] * response[length - lag]
+            response[length], faded = value, faded + 1 if abs(value) < _FADED else 0
+            length += 1
         peak = 1.0
-        for t in range(max(n - order, 0), n):
+        for t in range(max(length - order, 0), length):
             peak = max(peak, abs(response[t]))
-        rate = max(peak ** (1.0 / n), 1.0)  # any value from 1 up is sound
-        weights[box, n - 1] = 1.0
-        for t in range(n - 1, 0, -1):
-            weights[box, t - 1] = weights[box, t] * rate
+        rate, weight = max(peak ** (1.0 / n), 1.0), 1.0  # any rate from 1 up is sound
+        for t in range(n - 1, -1, -1):
+            weights[box, t] = weight
+            weight *= rate
         size = drift = centre_size = 0.0
-        for t in range(n):
+        for t in range(length):
             size += abs(response[t]) * weights[box, t]
         for k in range(1, taps.shape[1]):
-            for t in range(n):
+            for t in range(length):
                 moved[t] = 0.0
-            _add_filtered(moved, response, taps[box, k], 1.0)
-            for t in range(n):
+            _add_filtered(moved[:length], response, taps[box, k], 1.0)
+            for t in range(length):
                 drift += abs(moved[t]) * weights[box, t]
         for k in range(taps.shape[1]):
             for lag in range(order + 1):
                 centre_size += abs(taps[box, k, lag])
         # The sums and the weights err by a relative (k + 3)·n roundings. The two filters err by
-        # order + 2 roundings of their absolute terms, and the taps by `errors` in ℓ1.
+        # order + 2 roundings of their absolute terms, and the taps by `errors` in ℓ1. Ending h adds
+        # under order·_FADED·centre_size to ‖E‖, far less than the one rounding to spare.
         scale = (1.0 + (taps.shape[1] + 3) * (n + 4) * EPS) / weights[box, 0]
         size *= scale
         drift = drift * scale + size * (errors[box] + (order + 3) * EPS * centre_size) + TINY
@@ -199,6 +205,12 @@ def divide(
 @kernel
 def _recur(model: Floats, rows: Ints, taps: Floats, boxes: Ints, space: tuple[Any, ...]) -> None:
     """Filter up to WIDTH rows of samples, in place, each by 1/A at the centre of its box."""
+    if len(rows) <= _FEW_ROWS and taps.shape[2] > 1:
+        for k in range(len(rows)):
+            _recur_alone(
+                model[rows[k] // model.shape[1], rows[k] % model.shape[1]], taps[boxes[k], 0]
+            )
+        return
     own_taps, past = as_lanes(space)
     signals, filters = choose(rows, 0, model.shape[2]), choose(boxes, 0, taps[0].size)
     for lag in range(len(past)):
@@ -210,3 +222,14 @@ def _recur(model: Floats, rows: Ints, taps: Floats, boxes: Ints, space: tuple[An
             past[lag] = past[lag - 1]
         past[0] = value
         place(value, model, signals, t)
+
+
+@kernel
+def _recur_alone(signal: Floats, taps: Floats) -> None:
+    """The same operations for one row."""
+    last = 0.0
+    for t in range(len(signal)):
+        value = signal[t]
+        for lag in range(min(len(taps) - 1, t), 1, -1):
+            value -= taps[lag] * signal[t - lag]
+        signal[t] = last = value - taps[1] * last

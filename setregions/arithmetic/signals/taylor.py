@@ -11,6 +11,7 @@ from setregions.runtime.arrays import Floats, Ints
 from setregions.runtime.compiler.lanes import WIDTH, lane_space
 from setregions.runtime.deadline import heed_deadline
 from setregions.runtime.guards import cached_in_standard_state
+from setregions.runtime.memory import temporary
 
 if TYPE_CHECKING:
     from setregions.arithmetic.signals.taylor_spaces import TaylorSpace
@@ -58,7 +59,7 @@ class Taylor:
         signed = self.is_signed or other.is_signed
         a, b = sorted((self, other), key=lambda x: x.coefficients.shape[1])
         i, j = a.rows(signed), b.rows(signed)
-        total = np.empty((len(j), *b.coefficients.shape[1:]))
+        total = temporary(len(j), *b.coefficients.shape[1:])
         filters.add(writable(a.coefficients), i, writable(b.coefficients), j, total)
         size = a.size[i] + b.size[j]  # each coefficient rounds once, by EPS of this
         return Taylor(self.space, total, a.error[i] + b.error[j] + EPS * size, size, signed)
@@ -90,7 +91,8 @@ class Taylor:
     ) -> "Taylor":
         """Form a product whose absolute terms add up to `size`, and drop its high degrees."""
         space, (count, own, n) = self.space, self.coefficients.shape
-        out = np.zeros((count, space.monomials.count(self.degree + other.degree), n))
+        out = temporary(count, space.monomials.count(self.degree + other.degree), n)
+        out.fill(0.0)
         operands = np.ascontiguousarray(self.coefficients), np.ascontiguousarray(other.coefficients)
         operation(*operands, rows, space.monomials.product, out)
         error = error + gamma(own * (terms + 1) + 1) * size  # the most terms in one sample
@@ -124,7 +126,7 @@ class Taylor:
         return Taylor(self.space, self.coefficients, error, size, self.is_signed)
 
     def __neg__(self) -> "Taylor":
-        return self._with(-self.coefficients)
+        return self._with(np.negative(self.coefficients, temporary(*self.coefficients.shape)))
 
     def _with(self, coefficients: Floats) -> "Taylor":
         """A signal for which our bounds still hold."""
@@ -135,8 +137,8 @@ class Taylor:
         rows, length = taps.rows(self.is_signed), taps.coefficients.shape[2]
         weights, gains = taps._inverse(n)
         ends = np.array(sorted({space.monomials.count(k) for k in range(space.degree + 1)}))
-        model, lengths = np.zeros((count, ends[-1], n)), np.zeros((count, 2))
-        model[:, :own] = self.coefficients
+        model, lengths = temporary(count, ends[-1], n), np.zeros((count, 2))
+        model[:, :own], model[:, own:] = self.coefficients, 0.0
         given = writable(taps.coefficients), weights, rows, space.monomials.product, ends
         work = lane_space((length,), (length,)), np.empty((2, WIDTH), np.int64)
         filters.divide(model, *given, *work, lengths)
@@ -155,7 +157,7 @@ class Taylor:
         """See `filters.inverse_gains`; kept, as several signals share a filter."""
         if n not in self._gains:
             count, _, length = self.coefficients.shape
-            self._gains[n] = np.empty((count, n)), np.empty((count, 2))
+            self._gains[n] = temporary(count, n), np.empty((count, 2))
             errors = np.sqrt(length) * self.error * SAFETY  # ℓ1 ≤ √length·ℓ2
             filters.inverse_gains(self.coefficients, errors, np.empty((2, n)), *self._gains[n])
         return self._gains[n]
@@ -173,7 +175,7 @@ class Flipped(Taylor):
 
     @cached_in_standard_state
     def coefficients(self) -> Floats:
-        product = np.empty((len(self.signs), *self.base.coefficients.shape[1:]))
+        product = temporary(len(self.signs), *self.base.coefficients.shape[1:])
         filters.flip(writable(self.base.coefficients), self._base_rows, self.signs, product)
         return product
 

@@ -17,6 +17,7 @@ from setregions.arithmetic.signals.spaces import Affine, Fixed
 from setregions.arithmetic.signals.taylor import Taylor, summed_lengths
 from setregions.runtime.arrays import Floats, Ints
 from setregions.runtime.compiler.compiled import kernel
+from setregions.runtime.memory import temporary
 
 
 @kernel
@@ -68,7 +69,8 @@ class TaylorSpace:
 
     def fixed(self, source: Fixed, column: int) -> Taylor:
         value, error = source.columns
-        coefficients = value[None, None, :, column].repeat(self.count, axis=0)
+        coefficients = temporary(self.count, 1, len(value))
+        coefficients[:] = value[:, column]
         size = summed_lengths(coefficients[:1]).repeat(self.count)
         return Taylor(self, coefficients, error[column].repeat(self.count), size, False)
 
@@ -97,7 +99,7 @@ class OverBoxes(TaylorSpace):
 
     def affine(self, source: Affine) -> Taylor:
         value, errors = self._maps[source]
-        coefficients, error = np.empty((self.count, *value.shape)), np.empty(self.count)
+        coefficients, error = temporary(self.count, *value.shape), np.empty(self.count)
         filters.expand(value, errors, self._centres, self._half, coefficients, error)
         return Taylor(self, coefficients, error, summed_lengths(coefficients), False)
 

@@ -1,0 +1,36 @@
+"""Large temporary arrays that use their memory again, as the system is slow to supply it anew."""
+
+import contextlib
+import math
+import weakref
+from collections.abc import Iterator
+from contextvars import ContextVar
+
+import numpy as np
+
+from setregions.runtime.arrays import Floats
+
+_LARGE = 1 << 19  # doubles
+_spare: ContextVar[dict[int, list[Floats]]] = ContextVar("spare")
+
+
+@contextlib.contextmanager
+def reusing_memory() -> Iterator[None]:
+    """Within the block, the memory of each large `temporary` is kept for the next of its size."""
+    token = _spare.set({})
+    try:
+        yield
+    finally:
+        _spare.reset(token)
+
+
+def temporary(*shape: int) -> Floats:
+    """As `np.empty`."""
+    size = math.prod(shape)
+    if size < _LARGE:
+        return np.empty(shape)
+    spare = _spare.get({}).setdefault(size, [])
+    memory = spare.pop() if spare else np.empty(size)
+    whole = np.frombuffer(memory.data)  # the base of all views, so it outlives them
+    weakref.finalize(whole, spare.append, memory)
+    return whole.reshape(shape)
