@@ -12,7 +12,9 @@ from setregions.arithmetic.whitening import Basis
 from setregions.enclosures.signs import points, search, sign_tables
 from setregions.enclosures.signs.arrangement import Arrangement, ArrangementBoxes
 from setregions.enclosures.signs.boxes import FlipBoxes
+from setregions.enclosures.signs.far_boxes import has_no_far_member
 from setregions.enclosures.signs.neighbourhoods import Neighbourhoods
+from setregions.engine.cut_builder import Cuts
 from setregions.engine.enclosure_table import HYPERPLANE
 from setregions.methods.asymmetry import flip_probability, may_flip
 from tests.support.margins import (
@@ -110,6 +112,33 @@ def test_boxes_across_an_arrangement():
         row = boxes.fit(np.array([[root]]), np.array([[reach]]), FIRST, FIRST)[0]
         for z in root - reach, root + reach:
             check_verdict(row, Fraction(z), np.sign(data @ [1.0, z]), sums)
+
+
+def test_the_verdict_on_exact_sums():
+    verdicts = set()
+    for rng in seeds(300):
+        m, off, skew = pick(rng, 2, 17, 20), pick(rng, 0, 0, 1, 4) / 64, pick(rng, 0, 0, 1) / 16
+        parts, need = np.zeros((sign_tables.PARTS, 1, m)), int(rng.integers(1, m))
+        parts[sign_tables.SETTLED] = coarse(rng, m, share=0.9) * pick(rng, 1.0, 8.0)
+        lengths = abs(parts[sign_tables.SETTLED, 0])
+        least, most = (1 - skew) * (lengths - off).clip(0) ** 2, (1 + skew) * (lengths + off) ** 2
+        verdicts.add(verdict := sign_tables._plain_verdict(parts, 0, 0, need, off, skew))
+        assert verdict != 1 or (least[1:] > most[0]).sum() >= need
+        assert verdict != -1 or (most[1:] >= least[0]).sum() < need
+    assert verdicts == {-1, 0, 1}
+
+
+def test_far_boxes_are_outside_only_beyond_their_slabs():
+    def is_proven(normal=0.0, remainder=0.0, roundoff=0.0, gave_up=False, beyond=0):
+        def cuts(centres, half):
+            middle = np.full(len(centres), -1.0)
+            return Cuts(normal + 0.0 * half, middle, remainder, gave_up, roundoff, beyond)
+
+        return has_no_far_member(SimpleNamespace(cuts=cuts), 2)
+
+    assert is_proven(normal=0.1, remainder=0.1, roundoff=0.1)
+    assert not any(is_proven(**{x: 1}) for x in ("normal", "remainder", "roundoff", "beyond"))
+    assert not is_proven(gave_up=True)
 
 
 def test_the_grid_of_an_arrangement():

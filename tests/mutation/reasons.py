@@ -85,6 +85,7 @@ REASONS = {
         Reason(ROUNDING, "_cut_boxes", "swing +=", "unfound"),
         Reason(ROUNDING, "_cut_boxes", "bulge =", "spare"),
     ],
+    "enclosures/signs/far_boxes.py": [Reason(ROUNDING, "has_no_far_member", "swing *=", "unfound")],
     "enclosures/signs/search.py": [
         Reason(ROUNDING, "_bound", "least =", "guard"),
         Reason(ROUNDING, "_aim", "square =", "steers"),

@@ -105,12 +105,14 @@ TERMS = {
     "enclosures/quadratic/subsets.py": ["width * («roundoff» + gamma"],
     "enclosures/signs/arrangement.py": [
         "(«math.sqrt(n) * error» + «n * math.sqrt(p) * 0.5 * grid»)",
-        "gave_up, «errors» * cut",
     ],
     "enclosures/signs/boxes.py": [
         "(«self._offs[0]» + («np.abs(centres)» + «half») @",
         "«0.5 * (outer - inner)» + 4.0",
         "coefficients[v, i] = «bulge» * signs[t, i]",
+    ],
+    "enclosures/signs/far_boxes.py": [
+        "«np.abs(cuts.normal).sum(axis=1)» + «np.abs(cuts.remainder)» + «cuts.roundoff»"
     ],
     "enclosures/signs/neighbourhoods.py": [
         "«error» + gamma",
@@ -141,6 +143,9 @@ TERMS = {
         "(rows[0, t], «error»)",
         "swing[t] += «abs(row[t]) * width»",
         "(«lump[k, i]» + «even[k]»)",
+        "value > reference + «roundoff»",
+        "value < reference - «roundoff»",
+        "(above * rows[0, t], «errors[box]»)",
     ],
     "enclosures/taylor/box_models.py": [
         "(«radius» + «np.abs(found[:, 1:]).sum(axis=1)»)",

@@ -30,15 +30,16 @@ from setregions.enclosures.signs.sign_tables import (
     FEW,
     GAVE_UP,
     MOST_VARIABLES,
+    PARTS,
     SETTLED,
     UNKNOWN,
     UNSURE,
     Samples,
+    cut_along_planes,
     judge_boxes,
-    lone_planes,
 )
 from setregions.engine.cut_builder import CutBuilder, Cuts
-from setregions.runtime.arrays import Floats, Ints
+from setregions.runtime.arrays import Bools, Floats, Ints
 from setregions.runtime.work import count_work
 
 _STATES = np.array(list(itertools.product((-1, 0, 1), repeat=FEW)))
@@ -96,7 +97,8 @@ class ArrangementBoxes(CutBuilder):
         self._cubes = Neighbourhoods(
             arrangement.samples, self._rows, residuals.error, self._lengths
         )
-        d, sums = len(self._rows) - 1, arrangement.sums
+        sums = arrangement.sums
+        d = sums.data.shape[1] - 1
         # With fewer parameters, the engine's own boxes are few enough.
         self._excludes = d > 2 and not len(sums.free) and 0 < need < len(sums.signs)
         work = 4 * self._rows.size + _EXCLUDING * self._excludes
@@ -116,17 +118,13 @@ class ArrangementBoxes(CutBuilder):
             )
         else:
             tables, crossing = self._tables(near, centres, half, errors)
-        plane, verdicts = np.empty(count, np.int64), np.empty((3, count), np.int64)
-        lone_planes(tables, plane, verdicts)
-        below, on, above = verdicts
-        cut = (below != on) | (on != above)
-
-        rows = self._rows.take(crossing[np.arange(count), plane], axis=1).T * (above * cut)[:, None]
-        middle = rows[:, 0] + np.einsum("kj,kj->k", rows[:, 1:], centres) + on * ~cut
-        narrow = is_narrow(self._lengths, half, len(self._arrangement.sums.free))
-        gave_up = (tables == GAVE_UP).any(axis=1) & narrow
-        unknown, beyond = np.where(plane < 0, 1.0, 0.0), above * (cut & (below == above))
-        return Cuts(-rows[:, 1:] * half, middle, unknown, gave_up, errors * cut, beyond)
+        normals, numbers = np.zeros(centres.shape), np.zeros((4, count))
+        cut_along_planes(tables, crossing, self._rows, centres, half, errors, normals, numbers)
+        middle, unknown, roundoff, beyond = numbers
+        gave_up: Bools = np.zeros(count, bool)
+        if flips := len(self._arrangement.sums.free):
+            gave_up = (tables == GAVE_UP).any(axis=1) & is_narrow(self._lengths, half, flips)
+        return Cuts(normals, middle, unknown, gave_up, roundoff, beyond.astype(np.int8))
 
     def likely_members(self, centres: Floats, half: Floats) -> Floats:
         """Each is in a polyhedron of members, or next to a face of members on some planes."""
@@ -164,7 +162,7 @@ class ArrangementBoxes(CutBuilder):
         problem.numbers[NEED] = self._need
         tables = np.empty((count, len(_STATES)), np.int8)
         crossing = np.empty((count, FEW), np.int64)
-        states, parts = np.empty((2, n), np.int8), np.zeros((2 + 2 * FEW, p, m))
+        states, parts = np.empty((2, n), np.int8), np.zeros((PARTS, p, m))
         states[0], parts[SETTLED] = near.signs, near.sums
         space = states, np.empty((2, n)), np.empty(n, np.int64), parts, np.empty((4, max(m, p)))
         limits = arrangement.off, sums.basis.skew, most_nodes(len(sums.free))

@@ -4,18 +4,28 @@ import math
 from typing import NamedTuple
 
 from setregions.arithmetic.rounding import SAFETY
-from setregions.enclosures.signs.search import NODES, VARIABLES, Problem, search
+from setregions.enclosures.signs.search import (
+    ALL_NODES,
+    NEED,
+    NODES,
+    VARIABLES,
+    Problem,
+    roundoff_of,
+    search,
+)
 from setregions.runtime.arrays import Floats, Ints
 from setregions.runtime.compiler.compiled import kernel
+from setregions.runtime.compiler.lanes import WIDTH, add_product, lane_sum, stretch, where
 
 FEW = 3  # planes whose signs are all tried
 MOST_VARIABLES = 128  # open signs that are followed one by one; the rest are lumped by coordinate
 # Entries of a box's table besides +1 (member) and −1 (not).
 UNSURE, UNKNOWN, GAVE_UP = 0, 2, 3
 CROSSED = 2  # the sign of a sample whose plane crosses the box
-# Sums in `parts`: of the settled samples, of the lumped ones, then each crossing plane's at signs
-# −1 and +1.
-SETTLED, _LUMP, _PLANES = 0, 1, 2
+# Sums in `parts`: of the settled samples, of the lumped ones, of none, then each crossing plane's
+# at signs −1 and +1.
+SETTLED, _LUMP, _ZERO, _PLANES = range(4)
+PARTS = _PLANES + 2 * FEW
 _RELAXED = -1  # the state in which all crossing planes are left open
 
 
@@ -206,18 +216,55 @@ def _stride(k: int) -> int:
 
 
 @kernel
+def _part(state: int, k: int, planes: int) -> int:
+    """Which sums plane k adds in this state."""
+    digit = state // _stride(k) % 3
+    return _PLANES + 2 * k + digit // 2 if digit != 1 and k < planes else _ZERO
+
+
+@kernel
+def _plain_verdict(
+    parts: Floats, planes: int, state: int, need: int, off: float, skew: float
+) -> int:
+    """The verdict in one state, if nothing is free to flip. The sums are exact."""
+    _, p, m = parts.shape
+    a, b, c = _part(state, 0, planes), _part(state, 1, planes), _part(state, 2, planes)
+    reference = 0.0
+    for k in range(p):
+        reference += (parts[SETTLED, k, 0] + parts[a, k, 0] + parts[b, k, 0] + parts[c, k, 0]) ** 2
+    # This holds for rows whose square is up to 1 larger. Longer ones are above S_0 all the more.
+    roundoff = roundoff_of(math.sqrt(reference + 2.0), off, skew, p + 4)
+    sure = below = zero = stretch(parts, _ZERO * p * m, 0)
+    for first in range(1, m, WIDTH):
+        value = zero
+        for k in range(p):
+            start, count = k * m + first, m - first
+            total = stretch(parts, SETTLED * p * m + start, count)
+            total += stretch(parts, a * p * m + start, count)
+            total += stretch(parts, b * p * m + start, count)
+            total += stretch(parts, c * p * m + start, count)
+            value = add_product(value, total, total)
+        sure += where(value > reference + roundoff, 1.0, 0.0)
+        below += where(value < reference - roundoff, 1.0, 0.0)
+    if not roundoff < 1.0:
+        return UNSURE
+    lanes = (m - 2 + WIDTH) // WIDTH * WIDTH  # those past the last row hold 0, and are never sure
+    return 1 if lane_sum(sure) >= need else -1 if lanes - lane_sum(below) < need else UNSURE
+
+
+@kernel
 def _set_state(
     problem: Problem, samples: Samples, opened: Ints, crossing: Ints, parts: Floats, state: int
 ) -> None:
     """Add the crossing planes, each with its sign in this state."""
     flips, plane = samples.flips, samples.plane
     for k in range(len(crossing)):
-        digit = state // _stride(k) % 3
-        if digit != 1:
-            _fill(problem.sums[0, 0], parts[_PLANES + 2 * k + digit // 2], 1.0, 1.0)
+        part = _part(state, k, len(crossing))
+        if part != _ZERO:
+            _fill(problem.sums[0, 0], parts[part], 1.0, 1.0)
         for t in opened:
             if flips[t] >= 0 and plane[t] == plane[crossing[k]]:
-                problem.weights[flips[t], 0] = digit != 1
+                problem.weights[flips[t], 0] = part != _ZERO
 
 
 @kernel
@@ -255,28 +302,37 @@ def judge_boxes(
         opened, few, table = listed[:count], crossing[box, : min(planes, FEW)], tables[box]
         for v in range(len(weights)):
             weights[v, 0] = 1.0
-        state, possible = _RELAXED, (1 << FEW) - 1
+        is_plain = not len(weights)
+        state, possible = 0 if is_plain and planes < FEW else _RELAXED, (1 << FEW) - 1
+        numbers[ALL_NODES] += is_plain
         while state < len(table):
-            _fill(problem.sums[0, 0], parts[SETTLED], 1.0, 0.0)
-            numbers[VARIABLES] = len(weights)
-            if state == _RELAXED:
-                _relax(problem, samples, opened, parts[_LUMP], row_work)
-            else:
-                _set_state(problem, samples, opened, few, parts, state)
-            inner, outer = search(problem, off, skew, most_nodes)
-            verdict = GAVE_UP if numbers[NODES] > most_nodes else UNKNOWN if state < 0 else UNSURE
-            if inner == math.inf or outer == -math.inf:
-                verdict = 1 if inner == math.inf else -1
-            if state == _RELAXED and verdict == UNKNOWN and planes <= FEW:
+            verdict = UNSURE
+            if state == 0:
                 _sum_planes(samples, opened, few, parts)
+            if is_plain and state != _RELAXED:
+                verdict = _plain_verdict(parts, planes, state, numbers[NEED], off, skew)
+            if verdict == UNSURE:
+                _fill(problem.sums[0, 0], parts[SETTLED], 1.0, 0.0)
+                numbers[VARIABLES] = len(weights)
+                if state == _RELAXED:
+                    _relax(problem, samples, opened, parts[_LUMP], row_work)
+                    verdict = UNKNOWN
+                else:
+                    _set_state(problem, samples, opened, few, parts, state)
+                inner, outer = search(problem, off, skew, most_nodes)
+                if inner == math.inf or outer == -math.inf:
+                    verdict = 1 if inner == math.inf else -1
+                elif numbers[NODES] > most_nodes:
+                    verdict = GAVE_UP
+            if verdict == UNKNOWN and planes <= FEW:
                 state = 0
                 continue
             whole = state == _RELAXED or planes == 0
             start, stop = (0, len(table)) if whole else (state, state + _stride(planes - 1))
             for same in range(start, stop):
                 table[same] = verdict
-                if not whole:
-                    possible &= _explaining(table, same)
+            if not whole:
+                possible &= _explaining(table, state)
             state = stop
             if not possible:  # several planes matter, so the box must be split
                 for same in range(len(table)):
@@ -285,18 +341,45 @@ def judge_boxes(
 
 
 @kernel
-def lone_planes(tables: Ints, planes: Ints, verdicts: Ints) -> None:
-    """For each box, a plane that alone decides, or −1; and the verdicts below, on and above it."""
+def _lone_plane(table: Ints) -> int:
+    """A plane that alone decides a box, or −1."""
+    possible, uniform = (1 << FEW) - 1, True
+    for state in range(len(table)):
+        possible *= abs(table[state]) == 1
+        uniform &= table[state] == table[0]
+    for state in range(0 if uniform else len(table)):
+        possible &= _explaining(table, state)
+    for k in range(FEW):
+        if possible >> k & 1:
+            return k
+    return -1
+
+
+@kernel
+def cut_along_planes(
+    tables: Ints,
+    crossing: Ints,
+    rows: Floats,
+    centres: Floats,
+    half: Floats,
+    errors: Floats,
+    normals: Floats,
+    numbers: Floats,
+) -> None:
+    """Fill in the `Cuts`, which start as zeros. `errors` covers the rounding here."""
+    middle, unknown, roundoff, beyond = numbers[0], numbers[1], numbers[2], numbers[3]
     for box in range(len(tables)):
-        table, possible, uniform = tables[box], (1 << FEW) - 1, True
-        for state in range(len(table)):
-            possible *= abs(table[state]) == 1
-            uniform &= table[state] == table[0]
-        for state in range(0 if uniform else len(table)):
-            possible &= _explaining(table, state)
-        planes[box] = -1
-        for k in range(FEW - 1, -1, -1):
-            if possible >> k & 1:
-                planes[box] = k
-        for digit in range(3):
-            verdicts[digit, box] = table[digit * _stride(planes[box])] if possible else 0
+        k = _lone_plane(tables[box])
+        if k < 0:
+            unknown[box] = 1.0
+            continue
+        below, on, above = tables[box, 0], tables[box, _stride(k)], tables[box, 2 * _stride(k)]
+        if below == on == above:
+            middle[box] = on
+            continue
+        t = crossing[box, k]
+        middle[box], roundoff[box] = above * rows[0, t], errors[box]
+        beyond[box] = above if below == above else 0
+        for j in range(half.shape[1]):
+            middle[box] += above * rows[1 + j, t] * centres[box, j]
+            normals[box, j] = -above * rows[1 + j, t] * half[box, j]
