@@ -14,6 +14,14 @@ _LARGE = 1 << 19  # doubles
 _spare: ContextVar[dict[int, list[Floats]]] = ContextVar("spare")
 
 
+def keep_freed_memory() -> None:
+    """Freeing one large block stops glibc from returning smaller ones to the system each time.
+
+    That would triple the cost of a batch of signals. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(3 << 20)
+
+
 @contextlib.contextmanager
 def reusing_memory() -> Iterator[None]:
     """Within the block, the memory of each large `temporary` is kept for the next of its size."""

@@ -20,7 +20,7 @@ from setregions.runtime.guards import cached_in_standard_state
 
 _VALUES_AT_ONCE = 1 << 16
 _ROW_SECONDS, _FROM_MOMENTS = 2e-9, 40.0  # for one quadric at a point; a factor for a projection
-_SLICE_SECONDS = 1e-3
+_SLICE_SECONDS = 2e-4
 
 
 class RankTest(Test):
@@ -69,7 +69,7 @@ class RankTest(Test):
         if not isinstance(self.differences, LocalDifferences):
             return self.passes(points)
         differences, members = self.differences.rough(frame), np.empty(len(points), bool)
-        step = max(_VALUES_AT_ONCE // (4 * self._m), 1)
+        step = max(4 * _VALUES_AT_ONCE // self._m, 1)
         for start in range(0, len(points), step):
             signs = np.sign(differences(points[start : start + step])) * self._varying
             ranks = 1 + (signs < self._ties_below).sum(axis=1)
@@ -82,7 +82,7 @@ class RankTest(Test):
         if not 0 < held < d:
             return super().grid_seconds(points, d)
         slices = points**held * (_SLICE_SECONDS + self.point_seconds * d / 4)
-        return slices + _ROW_SECONDS * _FROM_MOMENTS * self._m * float(points) ** d
+        return slices + _ROW_SECONDS * d * d * self._m * float(points) ** d
 
     def rank(self, points: Floats) -> Ints:
         """The exact rank at each point."""
