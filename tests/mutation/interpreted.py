@@ -28,7 +28,7 @@ STAND_INS: dict[str, dict[str, Any]] = {
         "every": bool,
         "add_product": lambda total, a, b: np.float64(_fma(a, b, total)),
         "lane_sum": np.float64,
-        "stretch": lambda array, first, _: array.flat[first],
+        "stretch": lambda array, first, count: array.flat[first] if count > 0 else np.float64(0.0),
         "as_lanes": lambda arrays: tuple(x[..., 0] for x in arrays),
         "choose": lambda chosen, first, size: size * chosen[first],
         "pick": lambda rows, start, column: rows.flat[start + column],
