@@ -36,3 +36,9 @@ def test_limits_that_lie_on_included_planes_are_reached():
     witnesses = bounds.witnesses.reshape(-1, 3)
     assert bounds.gap <= 0.02 and all(exact.contains(x) for x in witnesses)
     assert any(zeros(region.model.data, x) for x in witnesses)
+
+
+def test_a_search_ends_at_an_included_line_without_doubles():
+    region = sr.LADSPS(sr.LinearRegression(*random_data(2, 30)), 0.8, m=20, rng=5)
+    bounds = region.bounds(tol=0.02)
+    assert bounds.complete and bounds.gap > 0.2 and bounds.status not in ("time", "memory")

@@ -45,6 +45,7 @@ from setregions.runtime.work import count_work
 _STATES = np.array(list(itertools.product((-1, 0, 1), repeat=FEW)))
 _TERM_SECONDS, _EXCLUDING = 2e-9, 10_000  # the second in operations for each box
 _MOST_TO_EXCLUDE, _MOST_TO_SEEK = 100_000, 4000  # terms for one box
+_MANY_BOXES = 24  # fewer are split faster than they are searched
 
 
 class Arrangement:
@@ -109,7 +110,7 @@ class ArrangementBoxes(CutBuilder):
         near = self._cubes.around(centres, half)
         if self._excludes:
             d = centres.shape[1]
-            found, _ = self._exclude(Effort(2 * d, d + 2, _MOST_TO_EXCLUDE), near, centres, half)
+            found, _ = self._exclude(Effort(3 * d, d + 2, _MOST_TO_EXCLUDE), near, centres, half)
             tables: Ints = np.full((count, len(_STATES)), UNKNOWN, np.int8)
             crossing, left = np.full((count, FEW), -1), found == PASSED_ON
             tables[found == EXCLUDED] = -1
@@ -128,11 +129,19 @@ class ArrangementBoxes(CutBuilder):
 
     def likely_members(self, centres: Floats, half: Floats) -> Floats:
         """Each is in a polyhedron of members, or next to a face of members on some planes."""
-        if not (self._excludes and len(centres)):
+        if len(centres) < (1 if self._excludes else _MANY_BOXES):
             return centres[:0]
+        if not self._excludes:
+            return self._on_included_planes(centres, half)
         effort = Effort(8 * centres.shape[1], 0, _MOST_TO_SEEK, seeks=True)
         found, points = self._exclude(effort, self._cubes.around(centres, half), centres, half)
         return points[found == LIKELY]
+
+    def _on_included_planes(self, centres: Floats, half: Floats) -> Floats:
+        cuts = self.cuts(centres, half)
+        steps = cuts.middle / np.abs(cuts.normal).sum(axis=1)
+        points = centres + steps[:, None] * np.sign(cuts.normal) * half
+        return points[(cuts.beyond < 0) & (np.abs(steps) <= 1.0)]
 
     def _exclude(
         self, effort: Effort, near: Neighbourhood, centres: Floats, half: Floats

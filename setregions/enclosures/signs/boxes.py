@@ -34,9 +34,10 @@ def most_nodes(flips: int) -> int:
 
 def boxes_at_once(flips: int, work: int) -> int:
     """Some tens of milliseconds of boxes, if each takes `work` operations besides the flips."""
-    work += (
-        4000 * flips if flips > _MOST_BRANCHED else int(2e4 * 1.35 ** min(flips, ALWAYS_SETTLED))
-    )
+    if flips > _MOST_BRANCHED:
+        work += 4000 * flips
+    else:
+        work += int(2e4 * 1.35 ** min(flips, ALWAYS_SETTLED)) if flips else 8000
     return max(100_000_000 // work, 4)
 
 
@@ -93,7 +94,8 @@ class FlipBoxes(CutBuilder):
         remainders = (
             0.5 * (outer - inner) + 4.0 * d * EPS
         )  # covers its own and the middle's rounding
-        gave_up &= is_narrow(self._lengths, half, len(sums.free))
+        if gave_up.any():
+            gave_up &= is_narrow(self._lengths, half, len(sums.free))
         return Cuts(normals, 0.5 * (inner + outer), remainders, gave_up)
 
 
