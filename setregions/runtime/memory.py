@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import threading
 import weakref
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -10,8 +11,8 @@ import numpy as np
 
 from setregions.runtime.arrays import Floats
 
-_LARGE = 1 << 19  # doubles
-_spare: ContextVar[dict[int, list[Floats]]] = ContextVar("spare")
+_LONG = 1 << 17  # samples; shorter signals come in batches of too many sizes
+_spare: ContextVar[dict[tuple[int, int], list[Floats]]] = ContextVar("spare")
 
 
 def keep_freed_memory() -> None:
@@ -33,11 +34,11 @@ def reusing_memory() -> Iterator[None]:
 
 
 def temporary(*shape: int) -> Floats:
-    """As `np.empty`."""
-    size = math.prod(shape)
-    if size < _LARGE:
+    """As `np.empty`, for signals with their samples along the last axis."""
+    if shape[-1] < _LONG:
         return np.empty(shape)
-    spare = _spare.get({}).setdefault(size, [])
+    size = math.prod(shape)
+    spare = _spare.get({}).setdefault((threading.get_ident(), size), [])
     memory = spare.pop() if spare else np.empty(size)
     whole = np.frombuffer(memory.data)  # the base of all views, so it outlives them
     weakref.finalize(whole, spare.append, memory)

@@ -38,7 +38,7 @@ class _Outermost(_Library):
     def _optimize_final_module(self) -> None:
         options = binding.create_pipeline_tuning_options(speed_level=2)
         options.loop_vectorization, options.slp_vectorization = True, False
-        options.loop_unrolling = options.loop_interleaving = False  # long code, and no faster
+        options.loop_unrolling, options.loop_interleaving = True, False  # the latter is no faster
         builder = binding.create_pass_builder(self._codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
 
