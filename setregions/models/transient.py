@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import cholesky, solve_toeplitz, solve_triangular, toeplitz
+from scipy.linalg.lapack import dtbtrs
 
 from setregions.runtime.arrays import Floats
 
@@ -19,13 +20,12 @@ _PENALTY = 1e30  # in place of a residual that overflows, as the optimiser needs
 
 def transient_columns(taps: dict[str, Floats], input_lag: int, n: int) -> Floats:
     """Columns that span what any initial state adds to the residuals; NaN if 1/C grows."""
-    from scipy.signal import lfilter
-
     a, c, d, f = (taps[letter] for letter in "acdf")
     count = max(max(len(a) + len(f) - 2, input_lag) + len(d) - 1, len(c) + len(f) - 2)
     if np.abs(np.roots(c)).max(initial=0.0) > 1.0:
         return np.full((n, count), np.nan)
-    return np.asarray(lfilter([1.0], np.convolve(c, f), np.eye(n, count), axis=0))
+    bands = np.convolve(c, f)[:, None].repeat(n, axis=1)  # as lfilter, which is slow to import
+    return np.asarray(dtbtrs(bands, np.eye(n, count), uplo="L")[0])
 
 
 def fit_with_free_start(
@@ -85,15 +85,14 @@ def _less(values: Floats, columns: Floats, weights: Floats | None = None) -> Flo
 
 def _whitened(data: Floats, noise: Floats) -> Floats:
     """Undo a clear serial correlation, as that of a stationary autoregression."""
-    from scipy.signal import lfilter
-
     limit, p = 3.0 * np.quantile(np.abs(noise), 0.9), _WHITENING_LAGS
     noise = noise.clip(-limit, limit)
     sums = np.array([noise[lag:] @ noise[: len(noise) - lag] for lag in range(p + 1)])
     if np.abs(sums[1:]).max() <= 2.5 * sums[0] / math.sqrt(len(noise)):
         return data
     taps = solve_toeplitz(sums[:-1], sums[1:])
-    white = lfilter(np.append(1.0, -taps), math.sqrt(sums[0] - taps @ sums[1:]), data, axis=0)
+    scaled = np.append(1.0, -taps) / math.sqrt(sums[0] - taps @ sums[1:])
+    white = np.apply_along_axis(np.convolve, 0, data, scaled)[: len(data)]
     white[:p] = solve_triangular(cholesky(toeplitz(sums[:-1]), lower=True), data[:p], lower=True)
     return np.asarray(white * math.sqrt(sums[0]))
 
