@@ -21,7 +21,7 @@ from setregions.engine.enclosure_table import (
     VECTORS,
     negated,
 )
-from setregions.engine.inequalities import Inequalities
+from setregions.engine.inequalities import EnclosureBuilder, Inequalities
 from setregions.engine.lattice import Lattice
 from setregions.runtime.arrays import Bools, Floats, Ints
 from setregions.runtime.compiler.compiled import kernel
@@ -83,10 +83,15 @@ def _build(
             boxes = due[_BOX, chosen]
             with reusing_memory():
                 rows = builder.fit(centres, padded, boxes, numbers[chosen] - first)
-            used = 1 + np.count_nonzero(np.diff(boxes))
-            count_work(BATCH_SECONDS * max(len(rows) / builder.batch, used / builder.box_batch))
+            count_work(fit_seconds(builder, boxes))
             fresh[chosen] = negated(rows, d) if opposite else rows
             fresh[chosen, FITTED] = due[_DEPTH, chosen]
+
+
+def fit_seconds(builder: EnclosureBuilder, boxes: Ints) -> float:
+    """The nominal work of one enclosure for each of these boxes, which are sorted."""
+    used = bool(len(boxes)) + int(np.count_nonzero(boxes[1:] != boxes[:-1]))
+    return BATCH_SECONDS * max(len(boxes) / builder.batch, used / builder.box_batch)
 
 
 def _contenders(rows: Floats, boxes: Ints, centres: Floats, padded: Floats, needs: Ints) -> Bools:

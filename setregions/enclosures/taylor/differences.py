@@ -13,6 +13,7 @@ from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.signals.samples import Balls, Rationals
 from setregions.enclosures.taylor.box_models import BoxModels, moments_at
 from setregions.enclosures.taylor.formula import Formula
+from setregions.enclosures.taylor.long_records import builder_for
 from setregions.enclosures.taylor.projection import LEAST, MOST
 from setregions.enclosures.taylor.rough import rough_statistics
 from setregions.enclosures.taylor.statistics import statistic
@@ -41,8 +42,8 @@ class LocalDifferences:
         d = len(frame.origin)
         # Polynomials are cheap to enclose, but boxes above this depth rarely decide any of them.
         rows = blank_enclosures(len(self._signs) - 1, d, 2 * d - 2 if self.projective else -np.inf)
-        if chart is not None and not self.projective:
-            return rows, None
+        if not self.projective:
+            return rows, builder_for(self._formula, self._signs, frame) if chart is None else None
         return rows, BoxModels(self._formula, self._signs, frame, chart)
 
     def radii(self, frame: Frame) -> Floats:
