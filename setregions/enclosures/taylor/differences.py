@@ -12,6 +12,7 @@ from setregions.arithmetic.functions.evaluating import Undecided
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.signals.samples import Balls, Rationals
 from setregions.enclosures.taylor.box_models import BoxModels, moments_at
+from setregions.enclosures.taylor.charts import builder_in_chart
 from setregions.enclosures.taylor.formula import Formula
 from setregions.enclosures.taylor.long_records import builder_for
 from setregions.enclosures.taylor.projection import LEAST, MOST
@@ -31,6 +32,7 @@ class LocalDifferences:
 
     def __init__(self, formula: Formula, signs: Ints) -> None:
         self._formula, self._signs = formula, signs
+        self._last: tuple[Frame, BoxModels] | None = None  # serves all charts of its frame
         self.projective = formula.degree is not None
         self.filter_parameters = formula.filter_parameters
         self.is_quadratic = not formula.projects and formula.degree == 2
@@ -44,7 +46,10 @@ class LocalDifferences:
         rows = blank_enclosures(len(self._signs) - 1, d, 2 * d - 2 if self.projective else -np.inf)
         if not self.projective:
             return rows, builder_for(self._formula, self._signs, frame) if chart is None else None
-        return rows, BoxModels(self._formula, self._signs, frame, chart)
+        last = self._last
+        if last is None or last[0] is not frame:
+            last = self._last = frame, BoxModels(self._formula, self._signs, frame, None)
+        return rows, last[1] if chart is None else builder_in_chart(last[1], chart)
 
     def radii(self, frame: Frame) -> Floats:
         return np.full(len(self._signs) - 1, np.inf)
