@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import setregions as sr
-from setregions.enclosures.taylor import long_records
+from setregions.enclosures.taylor import box_models, long_records, rough
 from setregions.enclosures.taylor.box_models import BoxModels
 from tests.support.checks import check_vertices
 
@@ -52,3 +52,15 @@ def test_a_long_record_is_read_again_only_for_a_fine_paving(gap, reads_again):
     assert paving.gap <= gap
     assert any(type(call.args[0]) is BoxModels for call in fit.call_args_list) == reads_again
     check_vertices(paving, region.contains, count=20)
+
+
+def test_a_record_so_long_that_the_reference_is_a_batch_of_its_own(monkeypatch):
+    """Its output is not simulated, so its signals have a lower degree than the other rows'."""
+    u, noise = np.random.default_rng(0).normal(size=(2, 4001))
+    y = lfilter([1.0], [1.0, -0.5], np.roll(u, 1) + 0.1 * noise)
+    region = sr.SPS(sr.ARX(u, y, 1, 1), 0.8, m=20, rng=1)
+    for module in box_models, rough:
+        monkeypatch.setattr(module, "DOUBLES", 1)
+    check_vertices(paving := region.pave(1e-3), region.contains, count=20)
+    grid = region.grid(paving.bounds, 6)
+    assert grid.inside.any() and np.array_equal(grid.inside, region.contains(grid.points))

@@ -55,11 +55,12 @@ class Correlations(Formula):
 
     def ties(self, signs: Ints) -> Bools:
         """A term that keeps its signs keeps its sum, and one that reverses them all its span."""
-        patterns = (
-            self._signs(term, signs).compress(self._support(term), axis=1) for term in self._terms
-        )
-        same = ((x == (x[:, :1] if self.projects else 1)).all(axis=1) for x in patterns)
-        return functools.reduce(operator.and_, same)
+        tied = np.arange(len(signs))
+        for term in self._terms:
+            x, support = self._signs(term, signs[tied]), self._support(term)
+            first = x[:, [support.argmax()]] if self.projects else 1
+            tied = tied[~((x != first) & support).any(axis=1)]
+        return np.isin(np.arange(len(signs)), tied)
 
     def _support(self, term: Term) -> Bools:
         """The samples in which a term is not zero for every θ."""

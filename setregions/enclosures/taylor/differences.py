@@ -21,6 +21,7 @@ from setregions.enclosures.taylor.statistics import statistic
 from setregions.engine.enclosure_table import blank_enclosures
 from setregions.engine.inequalities import EnclosureBuilder
 from setregions.runtime.arrays import Floats, Ints
+from setregions.runtime.memory import reusing_memory
 from setregions.runtime.precision import working_precision
 
 _SIGNS_AT_ONCE = 1 << 23
@@ -48,7 +49,8 @@ class LocalDifferences:
             return rows, builder_for(self._formula, self._signs, frame) if chart is None else None
         last = self._last
         if last is None or last[0] is not frame:
-            last = self._last = frame, BoxModels(self._formula, self._signs, frame, None)
+            with reusing_memory():
+                last = self._last = frame, BoxModels(self._formula, self._signs, frame, None)
         return rows, last[1] if chart is None else builder_in_chart(last[1], chart)
 
     def radii(self, frame: Frame) -> Floats:

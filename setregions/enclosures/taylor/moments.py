@@ -46,9 +46,21 @@ class Moments(NamedTuple):
 
     @classmethod
     def joined(cls, parts: list["Moments"]) -> "Moments":
-        grams, _, errors, lengths, _ = zip(*parts, strict=True)
+        """A signal may have a lower degree in some batches, as the reference's has."""
+        starts = np.cumsum([0, *np.max([np.diff(x.starts) for x in parts], axis=0)])
+        grams, _, errors, lengths, _ = zip(*(x._padded(starts) for x in parts), strict=True)
         join = np.concatenate
-        return parts[0]._replace(grams=join(grams), errors=join(errors), lengths=join(lengths))
+        return cls(join(grams), starts, join(errors), join(lengths), parts[0].rounding)
+
+    def _padded(self, starts: Ints) -> "Moments":
+        """With zeros for the further coefficients."""
+        if starts[-1] == self.starts[-1]:
+            return self
+        own = np.arange(self.starts[-1]) + (starts - self.starts)[:-1].repeat(np.diff(self.starts))
+        lengths = np.full((len(self.grams), starts[-1]), TINY)
+        grams = np.zeros((*lengths.shape, starts[-1]))
+        grams[:, own[:, None], own], lengths[:, own] = self.grams, self.lengths
+        return self._replace(grams=grams, starts=starts, lengths=lengths)
 
 
 @kernel
