@@ -82,11 +82,15 @@ def _drawn(generator: np.random.Generator, m: int, n: int) -> Ints:
 
     With all its draws made first, a long shuffle waits for memory far less than NumPy's does.
     """
-    orders, rows = np.empty((m, n), np.int32), 1 + _DRAWS_AT_ONCE // n
+    orders, rows = np.empty((m, n), np.int32), 1 + (_DRAWS_AT_ONCE - 1) // n
     orders[0] = np.arange(n)
     for first in range(1, m, rows):
         block = orders[first : first + rows]
-        block[:] = generator.integers(orders[0] + 1, size=block.shape, dtype=np.int32)
+        for start in range(0, n, _DRAWS_AT_ONCE):  # in one step, unless the block is one row
+            own = slice(start, start + _DRAWS_AT_ONCE)
+            block[:, own] = generator.integers(
+                orders[0, own] + 1, size=block[:, own].shape, dtype=np.int32
+            )
         _shuffle(block)
     return orders
 
