@@ -71,9 +71,11 @@ class RankTest(Test):
         differences, members = self.differences.rough(frame), np.empty(len(points), bool)
         step = max(4 * _VALUES_AT_ONCE // self._m, 1)
         for start in range(0, len(points), step):
-            signs = np.sign(differences(points[start : start + step])) * self._varying
-            ranks = 1 + (signs < self._ties_below).sum(axis=1)
-            members[start : start + step] = self._keeps(ranks) & ~np.isnan(signs).any(axis=1)
+            values = differences(points[start : start + step]).T
+            signs = (values > 0.0).view(np.int8) - (values < 0.0).view(np.int8)
+            signs[~self._varying], ranks = 0, np.empty(values.shape[1], np.int32)
+            _count(writable(signs), self._ties_below, ranks)
+            members[start : start + step] = self._keeps(ranks) & ~np.isnan(values).any(axis=0)
         return members
 
     def grid_seconds(self, points: int, d: int) -> float:

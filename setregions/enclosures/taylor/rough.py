@@ -109,7 +109,7 @@ def _polynomials(moments: Moments, d: int, degree: int) -> Floats:
 def _evaluate(formula: Formula, table: Floats, degree: int, z: Floats) -> Floats:
     """[member, point]."""
     exponents, flat = monomials(z.shape[1], 2 * degree).exponents, table.reshape(-1, table.shape[2])
-    values, step = np.empty((table.shape[1], len(z))), max(DOUBLES // (8 * len(flat)), 128)
+    values, step = np.empty((table.shape[1], len(z))), max(DOUBLES // (8 * len(flat)), 256)
     for first in range(0, len(z), step):
         powers = (z[first : first + step].T ** exponents[:, :, None]).prod(axis=1)
         found = _statistics(formula, (flat @ powers).reshape(len(table), -1))
