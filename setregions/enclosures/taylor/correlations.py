@@ -40,6 +40,7 @@ class Correlations(Formula):
         affine = residuals if isinstance(residuals, Affine) else None
         self.degree = None if affine is None else max(2, 1 + max(len(term.lags) for term in terms))
         self._informative: Any = np.ones(n, bool) if affine is None else affine.matrix.any(axis=1)
+        self._supports = [self._support(term) for term in terms]
 
     def signals(self, space: Space, signs: Ints) -> list[Any]:
         residuals, columns = self._residuals(space), []
@@ -56,8 +57,8 @@ class Correlations(Formula):
     def ties(self, signs: Ints) -> Bools:
         """A term that keeps its signs keeps its sum, and one that reverses them all its span."""
         tied = np.arange(len(signs))
-        for term in self._terms:
-            x, support = self._signs(term, signs[tied]), self._support(term)
+        for term, support in zip(self._terms, self._supports, strict=True):
+            x = self._signs(term, signs[tied])
             first = x[:, [support.argmax()]] if self.projects else 1
             tied = tied[~((x != first) & support).any(axis=1)]
         return np.isin(np.arange(len(signs)), tied)
