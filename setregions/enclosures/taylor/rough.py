@@ -53,7 +53,7 @@ def _by_slices(formula: Formula, signs: Ints, frame: Frame) -> Callable[[Floats]
     """Read the data once for each run of points that share a filter, as those of a grid do."""
     held, (m, n), d = formula.filter_parameters, signs.shape, len(frame.origin)
     axes = frame.matrix[:, held:]  # the frame is lower triangular, so these leave the filter alone
-    step = max(DOUBLES // (2 * n * (d + 1) * (d - held + 1)), 1)
+    step = max(2 * DOUBLES // (n * (d + 1) * (d - held + 1)), 1)
     last: dict[bytes, Floats] = {}
 
     def polynomials(source: Formula, origins: Floats, rows: Ints) -> Floats:
