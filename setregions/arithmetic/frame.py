@@ -1,14 +1,15 @@
 """The map between paving coordinates z and parameters θ, with its rounding error."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from setregions.arithmetic.cholesky import forward
 from setregions.arithmetic.products import writable
-from setregions.arithmetic.rounding import EPS, SAFETY, gamma
-from setregions.runtime.arrays import Floats
+from setregions.arithmetic.rounding import EPS, SAFETY, gamma, powers_of_two_above
+from setregions.runtime.arrays import Floats, Ints
 from setregions.runtime.compiler.compiled import kernel
 
 
@@ -77,6 +78,17 @@ class Frame(NamedTuple):
         """The same bound in units of z."""
         return self.radius(self.rounding_in_parameters(size))
 
+    def led_by(self, parameters: Sequence[int]) -> "Frame":
+        """About the same frame, turned so that these parameters depend on the first axes only."""
+        order = [*dict.fromkeys([*parameters, *range(len(self.origin))])]
+        if order == sorted(order):
+            return self
+        scales = powers_of_two_above(np.abs(self.matrix).max(axis=1, keepdims=True))
+        lower = np.linalg.qr((self.matrix / scales)[order].T).R.T
+        return _Reordered(
+            self.origin, (lower * np.sign(lower.diagonal()))[np.argsort(order)] * scales
+        )
+
     def homogeneous(self) -> Floats:
         """The matrix that takes (1, z) to (1, θ)."""
         result = np.eye(len(self.origin) + 1)
@@ -91,3 +103,26 @@ class Frame(NamedTuple):
         low = float(np.ldexp(lower * fraction * (1.0 - error), exponent))
         high = float(np.ldexp(upper * fraction * (1.0 + error), exponent))
         return math.nextafter(low, 0.0), math.nextafter(high, math.inf) if upper else 0.0
+
+
+class _Reordered(Frame):
+    """A frame whose matrix is lower triangular once its rows are sorted."""
+
+    def _sorted(self) -> tuple[Frame, Ints]:
+        order = np.argsort(-(self.matrix[:, ::-1] != 0.0).argmax(axis=1))
+        return Frame(self.origin[order], self.matrix[order]), order
+
+    def to_frame(self, theta: Floats) -> Floats:
+        frame, order = self._sorted()
+        return frame.to_frame(theta[..., order])
+
+    def radius(self, spread: Floats) -> Floats:
+        frame, order = self._sorted()
+        return frame.radius(spread[..., order])
+
+    def rounding_in_parameters(self, size: Floats) -> Floats:
+        frame, order = self._sorted()
+        return frame.rounding_in_parameters(size)[..., np.argsort(order)]
+
+    def volume(self, lower: float, upper: float) -> tuple[float, float]:
+        return self._sorted()[0].volume(lower, upper)

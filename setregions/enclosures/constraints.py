@@ -30,6 +30,8 @@ from setregions.runtime.precision import working_precision
 class Limits:
     """A program with limits on its outputs. It tests points, and is an `EnclosureBuilder`."""
 
+    probes = True
+
     def __init__(
         self, program: Program, lower: Floats, upper: Floats, frame: Frame, counted: bool
     ) -> None:

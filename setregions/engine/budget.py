@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Literal, TypeVar
@@ -13,6 +13,7 @@ from setregions.runtime.compiler.compiled import working_clock
 from setregions.runtime.deadline import OutOfTime, deadline
 from setregions.runtime.progress import progress_bar
 from setregions.runtime.threads import cores, on_threads
+from setregions.runtime.work import Work
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -47,6 +48,7 @@ class Budget:
     """Whether even the first job should leave the caller's thread free."""
     _started: float = field(default_factory=working_clock)
     _bar: Callable[[float, str], None] | None = None
+    _shared: set[Hashable] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         for name, unit in ("time_limit", "seconds"), ("memory_limit", "bytes"):
@@ -91,6 +93,13 @@ class Budget:
         """Count work that is done."""
         self.spent += seconds
         self.show()
+
+    def spend_on(self, work: Work) -> float:
+        """Count a job's work, less what an earlier job shared with it; return the seconds."""
+        new = [x for name, x in work.shared.items() if name not in self._shared]
+        self._shared.update(work.shared)
+        self.spend(seconds := work.seconds + math.fsum(new))
+        return seconds
 
     def show(self, done: float = 0.0, remark: str = "") -> None:
         """Show the share of the job that is done, or that of the budget if it is larger."""

@@ -28,6 +28,8 @@ class Cuts(NamedTuple):
 class CutBuilder(ABC):
     """The `EnclosureBuilder` of one function that is positive on the members."""
 
+    probes = True
+
     @abstractmethod
     def cuts(self, centres: Floats, half: Floats) -> Cuts: ...
 

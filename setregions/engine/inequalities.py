@@ -21,6 +21,8 @@ class EnclosureBuilder(Protocol):
     """How many it builds in some tens of milliseconds."""
     box_batch: int
     """For how many boxes it builds one each in that time."""
+    probes: bool
+    """Whether a box that wants many should first try one."""
 
     def fit(self, centres: Floats, half: Floats, boxes: Ints, functions: Ints) -> Floats:
         """Row k encloses functions[k] on the box centres[boxes[k]] ± half[boxes[k]]."""

@@ -58,7 +58,8 @@ def refit(
         needs = chunk.counts[leaves, 1 + fresh[:, GROUP].astype(int)]
         wanted = _contenders(fresh, due[_BOX], centres, padded, needs)
         fresh[:, FITTED] = due[_DEPTH]
-        wanted = _probe(build, padded, due, fresh, wanted)
+        if any(source.builder.probes for source in inequalities.sources):
+            wanted = _probe(build, padded, due, fresh, wanted)
     build(wanted)
     fresh[:, GROUP], fresh[:, NUMBER] = table[numbers, GROUP], numbers
     undecided = chunk.undecided.copy()

@@ -113,8 +113,8 @@ class Search:
         budget.has_long_jobs = many or self.inequalities.box_batch < _FEW_BOXES
         jobs = [{"job": slot, "tolerance": tolerance} for slot in due]
         with contextlib.closing(budget.run(self._work, jobs)) as results:
-            for slot, (chunks, seconds) in zip(due, results, strict=True):
-                budget.spend(seconds)
+            for slot, (chunks, work) in zip(due, results, strict=True):
+                seconds = budget.spend_on(work)
                 used += nbytes(chunks) - nbytes(slot)
                 if used > budget.room(self.inequalities.work_space):
                     return False

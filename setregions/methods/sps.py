@@ -82,7 +82,7 @@ class SPS(SignMethod):
             formula = GradientProjection(
                 model.projection_signals, model.sources, not model.noise_order
             )
-            formula.switches = model.has_kinks
+            formula.switches, formula.nonlinear = model.has_kinks, model.nonlinear
             differences, fit = LocalDifferences(formula, draw.signs), model.fit
         assumption = (
             SymmetricInput(np.nan_to_num(flipped.u), block) if flipped else Symmetric(block)

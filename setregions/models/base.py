@@ -335,6 +335,8 @@ class SignalModel(Model):
     """Where the search for the estimate starts, if the user says so."""
     has_kinks = False
     """Whether its signals come from one program that branches on θ."""
+    nonlinear: Sequence[int] = ()
+    """If there are any: with these parameters held, the signals are affine in the rest."""
 
     @cached_in_standard_state
     def unit(self) -> float:

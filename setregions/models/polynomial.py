@@ -70,6 +70,7 @@ class PolynomialModel(InputOutput, SignalModel):
         self._choose_equations([])
         self._set_names(names, terms, len(self.rows), len(names))
         self.poles, self._places = [*places["a"], *places["f"]], places
+        self.nonlinear = [j for letter in "acdf" for j in places[letter]]
         _ = self.unit  # refuses outputs beyond double precision
 
     @cached_in_standard_state

@@ -37,7 +37,7 @@ class _RangeInFrame(LinearRange):
 
 
 class Hull:
-    """The convex hull of the members, in the first `size` coordinates z of a frame.
+    """The convex hull of the members, in the coordinates z that move the first `size` parameters.
 
     Attributes
     ----------
@@ -63,7 +63,8 @@ class Hull:
                 self._radius = float(quadrics.semi_axes().max())
         if members.paving is not None and (quadrics is None or not self.is_bounded):
             self._quadrics, self.frame, self._radius = None, members.paving.frame, np.inf
-            self._sides, self._limits = self._sides[:0], self._limits[:0]
+            self._size = 1 + int(np.flatnonzero(self.frame.matrix[:size].any(axis=0))[-1])
+            self._sides, self._limits = np.empty((0, self._size)), self._limits[:0]
             self._find_box()
 
     def _find_box(self) -> None:

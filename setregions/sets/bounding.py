@@ -68,7 +68,8 @@ def concluded(found: Bounds, names: list[str], tol: Any, budget: Budget) -> Boun
     """With its names, and the reason why the search stopped."""
     region = found.region
     is_tight = (found.is_unlimited or found.gap <= float(tol)) and budget.stop != "interrupted"
-    may_stall = region.quadrics is not None or region.precision_limit
+    is_finite = np.isfinite(found.outer).all()
+    may_stall = is_finite or region.quadrics is not None or region.precision_limit
     shortfall: Status = "precision" if may_stall and not region.exact_fit else "converged"
     return replace(found, names=names, status="converged" if is_tight else budget.stop or shortfall)
 

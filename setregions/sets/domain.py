@@ -1,5 +1,6 @@
 """Where to search: the frame, the root box, and whether any member can lie beyond them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,21 +133,22 @@ def domain_for(
     extent: Extent,
     radius: float,
     window: Floats | float = NEAR,
+    leading: Sequence[int] = (),
 ) -> Domain:
     """The domain for members with |z_j| ≤ radius, or else a window; not claimed to be complete.
 
-    `window` says how far that reaches below and above the origin, along each axis.
+    `window` says how far that reaches below and above the origin, along each axis. If the radius
+    is infinite, some `leading` parameters can be given the first axes.
     """
-    frame = region.frame
+    frame = region.frame.led_by(leading if radius == np.inf else ())
     half = np.full(len(region.names), radius)
     if _needs_window(extent, box):
         nearest = region.centre if box is None else region.centre.clip(*box.T)
         z, (low, high) = frame.to_frame(nearest), np.broadcast_to(window, (2, len(nearest)))
         low, high = np.minimum(-low, z - 0.5 * low), np.maximum(high, z + 0.5 * high)
         # Move and stretch the frame, so that a root whose radius is a power of two is the window.
-        frame = Frame(
-            frame.to_parameters(0.5 * (low + high)), frame.matrix * (0.5 * (high - low) / NEAR)
-        )
+        origin = frame.to_parameters(0.5 * (low + high))
+        frame = frame._replace(origin=origin, matrix=frame.matrix * (0.5 * (high - low) / NEAR))
         half[:] = 0.99 * NEAR
     if on_axes:
         limits = _hull(frame, half) if box is None else _trimmed(box, frame, half, radius)

@@ -53,7 +53,7 @@ def find_extent(region: Pavable, budget: Budget) -> tuple[Extent, float]:
     if region.chart_radius is None:
         return "unknown", math.inf
     # The search itself must get its turn.
-    with contextlib.suppress(OutOfTime), budget.share(0.4 if budget.time_limit is None else 0.7):
+    with contextlib.suppress(OutOfTime), budget.share(0.6 if budget.time_limit is None else 0.7):
         return _by_charts(region, region.chart_radius, budget)
     return "unknown", math.inf
 
@@ -93,7 +93,7 @@ def _bound_in_chart(
 
     settle(search, budget, lambda: bound() != math.inf, share)
     if bound() not in (None, math.inf):  # this space costs less here than in the main search
-        enough = 3.0 * search.effort
+        enough = 3.0 * search.effort if d < 4 else math.inf
         settle(
             search, budget, lambda: search.effort > enough or any(x.inner for x in search.chunks)
         )

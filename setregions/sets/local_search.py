@@ -75,10 +75,10 @@ class LocalSearch:
                 step = max(_BOXES_TRIED, len(beyond) // builder.box_batch)
                 chosen = np.append(beyond[:_BOXES_TRIED], beyond[_BOXES_TRIED::step])
                 job = {"centres": centres[chosen], "half": half[chosen]}
-                z, seconds = with_work(builder.likely_members, job)
+                z, work = with_work(builder.likely_members, job)
                 points = self._within(self._domain.frame.to_parameters(z))
                 _, more = with_work(self._try_farthest, {"points": points}, end=end, found=found)
-                budget.spend(seconds + more)
+                budget.spend(work.seconds + more.seconds)
 
     def _try_farthest(self, points: Floats, end: int, found: Extremes) -> None:
         """Test likely members, and then the alternatives to those that would gain much."""

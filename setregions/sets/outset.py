@@ -9,7 +9,6 @@ from setregions.engine.tree import members_of, pieces_of
 from setregions.runtime.arrays import Floats
 from setregions.sets.domain import Domain, Outcome, domain_for, find_domain, first_window
 from setregions.sets.edges import at_edge
-from setregions.sets.extent import NEAR
 from setregions.sets.pavable import Pavable
 from setregions.sets.paver import WINDOWS, wanted_growth
 
@@ -19,10 +18,15 @@ _BOX_SECONDS = 1e-6
 
 def outset(region: Pavable, box: Floats | None, budget: Budget) -> Outcome:
     """A valid paving, however it ends. A window is widened while members come close to its edge."""
-    domain, search = domain_for(region, box, False, "unknown", np.inf, NEAR), None
     window = np.full((2, len(region.names)), first_window(region))
+
+    def unknown() -> Domain:
+        return domain_for(region, box, False, "unknown", np.inf, window, region.nonlinear)
+
+    domain, search = unknown(), None
     with budget.running():
-        domain = find_domain(region, box, False, budget)
+        found = find_domain(region, box, False, budget)
+        domain = domain if found.extent == "unknown" else found
         for left in reversed(
             range(WINDOWS if domain.windowed and domain.extent == "unknown" else 0)
         ):
@@ -30,8 +34,8 @@ def outset(region: Pavable, box: Floats | None, budget: Budget) -> Outcome:
             growth = _clear_edge(domain, search, budget)
             if growth is None or not left:
                 break
-            window = window * growth
-            domain, search = domain_for(region, box, False, "unknown", np.inf, window), None
+            window *= growth
+            domain, search = unknown(), None
     chunks = [Chunk.root(domain.lattice)] if search is None else search.chunks
     return Outcome(domain, chunks, budget.stop or "converged")
 

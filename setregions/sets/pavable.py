@@ -17,6 +17,7 @@ class Pavable(Protocol):
     exact_fit: bool
     is_quadratic: bool
     chart_radius: float | None
+    nonlinear: list[int]
 
     @property
     def centre(self) -> Floats: ...

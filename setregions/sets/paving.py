@@ -1,12 +1,12 @@
 """A paving, as users see it."""
 
+import copy
 import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.rounding import SAFETY
 from setregions.engine.budget import Budget, Status
 from setregions.engine.chunks import INSIDE, OPEN, OUTSIDE, Chunk
@@ -59,7 +59,7 @@ class Paving(Displayed):
     def __init__(self, region: "Set", domain: Domain, chunks: list[Chunk], status: Status) -> None:
         self.region, self.names, self.status = region, region.names, status
         self._domain, self._chunks = domain, chunks
-        self.frame = Frame(domain.frame.origin.copy(), domain.frame.matrix.copy())
+        self.frame = copy.deepcopy(domain.frame)
         self.box = None if domain.box is None else domain.box.copy()
         self.complete, self.windowed = domain.complete, domain.windowed
         lower, upper = total_volume(chunks)

@@ -66,6 +66,8 @@ class Set(Displayed):
         radii = [test.chart_radius for test in tests if test.chart_radius is not None]
         self.chart_radius = max(radii, default=None)
         """Where projective charts take over, in units of the frame; None if they do not apply."""
+        self.nonlinear = [j for test in tests for j in test.nonlinear]
+        """The parameters to which a directed search gives the first axes."""
 
     @property
     def setting(self) -> str:

@@ -129,7 +129,7 @@ def test_models_enclose_z_past_the_unit_circle(others, inputs, offset, ridge):
     centres = region.frame.to_frame(np.array(thetas))
     reach = rng.permutation([1e-9, 1e-4, 1e-2, 0.1])[:, None] * rng.uniform(0.2, 1.0, (4, d))
     boxes, rows = np.arange(8) // 2, np.arange(1, 9)
-    quadratics, bounds, _ = builder._perturbed(centres, reach, boxes, rows, np.zeros(8))
+    quadratics, bounds, _ = builder._either(None, centres, reach, boxes, rows, np.zeros(8))
     to_theta, sharp = reference.exact(region.frame.homogeneous()[1:]), 0
     for k, row, quadratic, bound in zip(boxes, rows, quadratics, bounds, strict=True):
         xi = rng.choice([-1, 1], d)

@@ -45,9 +45,9 @@ def check_model(models, xi, truth):
         assert bounds[BELOW] <= truth - polynomial_at(models.quadratics[0], xi) <= bounds[ABOVE]
 
 
-def check_statistic(projects, signals, moments, enough=0.0):
+def check_statistic(projects, signals, moments, enough=0.0, degree=None):
     """Return whether the remainder is finite."""
-    models = statistic(projects, moments, TERMS, np.full(1, enough))
+    models = statistic(projects, moments, TERMS, np.full(1, enough), degree=degree)
     for xi in -1, 0, 1:
         choices = (
             [polynomial_at(x.coefficients[0], xi) + Fraction(x.error[0]) * u for u in UNITS]
@@ -139,7 +139,7 @@ def test_centring_a_remainder():
         quadratic = signed(rng, 3, share=0.8) * [1.0, scale, scale]
         below, above = scale * np.sort(signed(rng, 2))
         found, bounds = quadratic.copy(), np.array([below, above, -math.inf, math.inf, 0.0])
-        on_one_lane(statistics._even_out)(found, bounds)
+        on_one_lane(statistics.even_out)(found, bounds)
         for xi, end in itertools.product(SIGNS, exact([below, above])):
             models = statistics.Models(found[None], bounds[None], None)
             check_model(models, xi, polynomial_at(quadratic, xi) + end)
@@ -199,10 +199,29 @@ def test_the_least_singular_value():
     for rng in seeds(40):
         side = rng.normal() * pick(rng, 1.0, 1e-100)
         gram = np.array([[1.0, side], [side, -1.0]]) * [[side, 1.0], [1.0, side]]
-        given = gram, np.arange(3), np.eye(2), TERMS.is_square, np.empty((2, 2, 2))
-        least, largest = on_one_lane(projection._least_singular)(*given)
+        given = gram[..., None], np.eye(2), TERMS.is_square, np.empty((5, 2, 2))
+        least, largest = on_one_lane(projection._eigenvalues)(*given)
         assert is_semidefinite(exact(gram) - exact(least * np.eye(2)))
         assert is_semidefinite(exact(largest * np.eye(2)) - exact(gram))
+
+
+def test_the_least_eigenvalue_over_a_box():
+    for rng in seeds(60):
+        matrices = signed(rng, 2, 2, 3, share=0.7, orders=1) * pick(rng, 1.0, 1e-170)
+        given = matrices, np.eye(2), TERMS.is_square, np.empty((5, 2, 2))
+        least, _ = on_one_lane(projection._eigenvalues)(*given)
+        for xi in -1, 0, 1:
+            value = polynomial_at(matrices.T, xi)
+            assert is_semidefinite(value - exact((least - 1e-14 * abs(least)) * np.eye(2)))
+
+
+def test_projections_whose_moments_are_cut_off():
+    finite = 0
+    for rng in seeds(200):
+        signals = random_signals(rng, pick(rng, 0.3, 0.6), 0.0)
+        enough = pick(rng, 0.0, 0.0, math.inf)
+        finite += check_statistic(True, signals, Moments.of(signals), enough, degree=2)
+    assert finite > 20
 
 
 def test_whitened_lengths():

@@ -210,3 +210,9 @@ def test_a_box_whose_range_overflows_hides_no_member():
     boxed = region.bounds(c, box=[[-1e300, 1e300], [-1e300, np.inf]])
     assert np.isfinite(boxed.outer).all()
     assert boxed.outer == pytest.approx(region.bounds(c).outer, rel=1e-4)
+
+
+def test_limits_that_no_double_reaches_are_not_called_converged():
+    region = sr.LADSPS(sr.LinearRegression(*random_data(3, 30)), 0.8, m=20, rng=69)
+    bounds = region.bounds(tol=0.02)
+    assert bounds.gap > 0.02 and bounds.status == "precision"

@@ -104,6 +104,8 @@ def on_one_lane(kernel):
     """A kernel for lanes, which only other kernels can call, as a function of doubles."""
     function = getattr(kernel, "py_func", kernel)
     scalar = {"where": lambda mask, chosen, other: chosen if mask else other}
+    used = {x: function.__globals__.get(x) for x in function.__code__.co_names}
+    scalar |= {name: on_one_lane(x) for name, x in used.items() if hasattr(x, "py_func")}
     return FunctionType(function.__code__, function.__globals__ | scalar)
 
 

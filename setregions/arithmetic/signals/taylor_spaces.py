@@ -89,18 +89,21 @@ class Map(NamedTuple):
 
 
 class OverBoxes(TaylorSpace):
-    """Models over boxes centre + half·ξ."""
+    """Models over boxes centre + half·ξ. Where `half` is shorter, the later axes are held."""
 
     def __init__(
         self, maps: dict[Affine, Map], centres: Floats, half: Floats, boxes: Ints, degree: int
     ) -> None:
-        super().__init__(centres.shape[1], degree, len(centres), boxes)
+        super().__init__(half.shape[1], degree, len(centres), boxes)
+        if held := centres.shape[1] - half.shape[1]:
+            half = np.pad(half, [(0, 0), (0, held)])
         self._maps, self._centres, self._half = maps, writable(centres), writable(half)
 
     def affine(self, source: Affine) -> Taylor:
         value, errors = self._maps[source]
         coefficients, error = temporary(self.count, *value.shape), np.empty(self.count)
         filters.expand(value, errors, self._centres, self._half, coefficients, error)
+        coefficients = np.ascontiguousarray(coefficients[:, : 1 + self.monomials.d])
         return Taylor(self, coefficients, error, summed_lengths(coefficients), False)
 
 

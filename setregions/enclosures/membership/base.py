@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from setregions.arithmetic.frame import Frame
 from setregions.enclosures.quadratic.quadric_set import Group
@@ -19,6 +20,8 @@ class Test(ABC):
     """How many enclosures could be built for the work of one point test."""
     point_seconds = 1e-6
     """The nominal work of `passes_roughly` at one point."""
+    nonlinear: Sequence[int] = ()
+    """Parameters for which enclosures cost least if they have the frame's first axes."""
 
     @abstractmethod
     def rank(self, points: Floats) -> Ints: ...

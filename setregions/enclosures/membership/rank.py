@@ -36,6 +36,7 @@ class RankTest(Test):
         self.point_cost = self._m // 2 * isinstance(differences, LocalDifferences)
         self.point_seconds = _ROW_SECONDS * self._m
         if isinstance(differences, LocalDifferences):  # from moments, or else from the data
+            self.nonlinear = differences.nonlinear
             from_data = 30.0 * differences.chart_radius**2
             self.point_seconds *= _FROM_MOMENTS if differences.projective else from_data
         self._ties_below = tie_order[0] > tie_order[1:]

@@ -1,8 +1,9 @@
 """Quadratic models of the differences on single boxes."""
 
+import copy
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,19 +15,30 @@ from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.products import accurate_product
 from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
 from setregions.arithmetic.signals.taylor_spaces import AtPoints, Map, OverBoxes
+from setregions.enclosures.taylor.ceilings import ceilings
+from setregions.enclosures.taylor.cell_moments import CellMoments
+from setregions.enclosures.taylor.cell_tree import CellTree
+from setregions.enclosures.taylor.charts import in_chart
 from setregions.enclosures.taylor.formula import Formula
 from setregions.enclosures.taylor.moments import Moments
+from setregions.enclosures.taylor.polynomial_models import PolynomialModels
 from setregions.enclosures.taylor.projection import ABOVE, LEAST, MOST, VARIATION
-from setregions.enclosures.taylor.statistics import Models, Places, statistic
+from setregions.enclosures.taylor.statistics import Models, statistic
 from setregions.engine.enclosure_table import NARROW, local_enclosures
 from setregions.engine.inequalities import used_boxes
+from setregions.engine.refit import BATCH_SECONDS
 from setregions.runtime.arrays import Bools, Floats, Ints
 from setregions.runtime.compiler.compiled import kernel
+from setregions.runtime.memory import keep_freed_memory
 from setregions.runtime.work import count_work
 
 _FEW_SWITCHES = 2
 _LEAST_WEIGHT = 0.5
-_VARIANT_SECONDS = 0.07  # of further work, for a batch
+_VARIANT_COST = 2.3  # times that of the formula, besides
+_CELLS_FROM, _LONG_RECORD = 3, 4000  # parameters, or samples
+_MOST_CELL_AXES, _CEILINGS_FROM = 3, 3
+_ENGINE_BATCH = 12_000
+_LONGEST_BATCH = 3.0  # nominal seconds, should every row need a cell of its own
 _DEGREE = 2  # of Taylor models
 DOUBLES = 1 << 20  # worked on at once, so that they stay in the cache
 _WORK = 1 << 23  # doubles that take some tens of milliseconds
@@ -43,20 +55,18 @@ def moments_at(source: Formula, signs: Ints, points: Floats) -> Iterator[Moments
 
 
 class BoxModels:
-    """The `EnclosureBuilder` for a formula, in one frame and chart."""
+    """The `EnclosureBuilder` for a formula, in one frame."""
 
-    def __init__(self, formula: Formula, signs: Ints, frame: Frame, chart: Floats | None) -> None:
+    def __init__(self, formula: Formula, signs: Ints, frame: Frame) -> None:
         self._frame = frame
         self._formula, self._signs, d = formula, signs, len(frame.origin)
         self._maps = {}
         for source in formula.sources:
             columns = accurate_product(source.matrix, frame.homogeneous(), source.unit)
-            self._maps[source] = Map.of(columns if chart is None else columns.times(chart))
+            self._maps[source] = Map.of(columns)
         self._degree = formula.degree or _DEGREE
         self._terms = monomials(d, 2 * self._degree + 2)
-        # Freeing one large block stops glibc from returning our batches' memory to the system each
-        # time (see M_MMAP_THRESHOLD in mallopt(3)), which would triple their cost.
-        np.empty(3 << 20)
+        keep_freed_memory()
         (m, n), unit_box = signs.shape, (np.zeros((1, d)), np.ones((1, d)))
         space = OverBoxes(self._maps, *unit_box, np.zeros(1, np.int64), self._degree)
         signals = formula.signals(space, signs[1:2])
@@ -64,14 +74,33 @@ class BoxModels:
         size, own = sum(counts), sum(itertools.compress(counts, (x.stores_signs for x in signals)))
         self._box_doubles = (size - own) * n
         self._row_doubles = size * size + own * n + len(signals) * n // 8
-        self._runs_program, self.polynomial_moments = bool(space.programs), None
+        self._runs_program, self.probes = bool(space.programs), True
         self.batch = max(_WORK // (size * (size + n)), 1)
-        if formula.degree is not None:  # the moments are polynomials, so read the data only once
+        self._direct_seconds = BATCH_SECONDS / self.batch
+        self.polynomials: PolynomialModels | None = None
+        self._cells: CellTree | None = None
+        axes = np.flatnonzero(frame.matrix[[*formula.nonlinear]].any(axis=0)).tolist()
+        if formula.degree is not None:
             rows, boxes = np.arange(m), np.zeros(m, np.int64)
             parts = [self._from_data(*unit_box, boxes[x], rows[x]) for x in self._batches(boxes)]
-            self.polynomial_moments = Moments.joined(parts)
+            moments, self._maps = Moments.joined(parts), {}
             self.batch = max(_WORK // (2 * size * size), 1)
+            bounds = ceilings(moments) if formula.projects and d >= _CEILINGS_FROM else None
+            self.polynomials = PolynomialModels(moments, formula.projects, self._terms, bounds)
+            if bounds is not None:  # which counts its models itself
+                self.batch, self.probes = _ENGINE_BATCH, False
+        elif 0 < len(axes) <= _MOST_CELL_AXES and (d >= _CELLS_FROM or n >= _LONG_RECORD):
+            self._cells = CellTree(CellMoments(formula, signs, self._maps, axes, d), self._terms)
+            in_time = BATCH_SECONDS / self._cells.seconds
+            self.batch = max(int(min(in_time, _LONGEST_BATCH / self._cells.moments.seconds)), 1)
         self.box_batch = min([max(self.batch // 3, 1), *map(boxes_at_once, space.programs)])
+
+    def in_chart(self, chart: Floats) -> "BoxModels":
+        """For polynomials, the same in w with chart·(1, w) ∝ (1, z)."""
+        assert self.polynomials is not None
+        other, moments = copy.copy(self), in_chart(self.polynomials.moments, self._terms, chart)
+        other.polynomials = self.polynomials._replace(moments=moments)
+        return other
 
     def _batches(self, boxes: Ints) -> list[slice]:
         """Split the rows for these boxes, so that their signals stay in the cache."""
@@ -97,11 +126,10 @@ class BoxModels:
     ) -> Models:
         """Quadratics, bounds and changes for pairs of a box and a sign row; `boxes` is sorted."""
         model = functools.partial(statistic, self._formula.projects, terms=self._terms)
-        if self.polynomial_moments is not None:
-            places = Places(rows, boxes, centres, half)
-            return model(self.polynomial_moments, enough=enough, places=places)
         centres, half, boxes = used_boxes(centres, half, boxes)
-        count_work(_VARIANT_SECONDS * len(rows) / self.batch * (variant is not None))
+        is_variant = variant is not None and variant is self._formula.variant
+        further = _VARIANT_COST * is_variant + (self._cells is not None)
+        count_work(further * self._direct_seconds * len(rows))
         parts = []
         for batch in self._batches(boxes):
             own = slice(boxes[batch.start], boxes[batch.stop - 1] + 1)
@@ -114,7 +142,7 @@ class BoxModels:
         find = self._by_cases if self._formula.switches else self._differences
         difference, remainders, axis_weights = find(centres, half, boxes, rows)
         gave_up = np.zeros(len(rows), bool)
-        if self.polynomial_moments is None:
+        if self.polynomials is None:
             gave_up = self._hopeless(centres, half, boxes, rows, ~np.isfinite(remainders))[boxes]
             difference[gave_up], remainders[gave_up] = 0.0, 0.0
         centres, half = centres.take(boxes, axis=0), half.take(boxes, axis=0)
@@ -128,7 +156,9 @@ class BoxModels:
         """Quadratics in ξ with the signs of Z_i − Z_0, their remainders, and the axis weights."""
         centres, half, boxes = used_boxes(centres, half, boxes)
         each = np.arange(len(centres))
-        if self.polynomial_moments is None and self._formula.variant is None:
+        if self.polynomials is not None:
+            references, own = self.polynomials.pairs(centres, half, boxes, rows)
+        elif self._cells is None and self._formula.variant is None:
             # In one go, as a box's reference shares most of its signals with the other rows.
             firsts = np.searchsorted(boxes, each)
             boxes_with, rows_with = np.insert(boxes, firsts, each), np.insert(rows, firsts, 0)
@@ -138,8 +168,9 @@ class BoxModels:
             references = Models._make(x[rows_with == 0] for x in both)
             own = Models._make(x[rows_with > 0] for x in both)
         else:
-            references = self._models(centres, half, each, 0 * each, np.zeros(len(each)))
-            own = self._perturbed(centres, half, boxes, rows, references.bounds[boxes, LEAST])
+            usual = self._models if self._cells is None else self._cells.models
+            references = self._either(usual, centres, half, each, 0 * each, np.zeros(len(each)))
+            own = self._either(usual, centres, half, boxes, rows, references.bounds[boxes, LEAST])
         out = np.empty(own.quadratics.shape), np.empty(len(rows)), np.empty(own.changes.shape)
         # A program's enclosure drops its slopes on a wide box, so no axis may get a low weight.
         least_weight = _LEAST_WEIGHT * self._runs_program
@@ -182,17 +213,27 @@ class BoxModels:
         remainders[decides] = switches[decides, REMAINDER] / scales
         return difference, remainders, axis_weights
 
-    def _perturbed(
-        self, centres: Floats, half: Floats, boxes: Ints, rows: Ints, enough: Floats
+    def _either(
+        self,
+        usual: Callable[..., Models],
+        centres: Floats,
+        half: Floats,
+        boxes: Ints,
+        rows: Ints,
+        enough: Floats,
     ) -> Models:
-        """`_models`, from the formula's variant where that applies."""
+        """As `_models`, by the `usual` way; but from the data where the formula's variant applies.
+
+        The rows are all 0, which needs no variant, or else none is.
+        """
         variant = self._formula.variant
         if variant is None:
-            return self._models(centres, half, boxes, rows, enough)
+            return usual(centres, half, boxes, rows, enough)
         applies = variant.applies(self._frame.to_parameters(centres))[boxes]
+        special = functools.partial(self._models, variant=variant if rows.any() else None)
         parts = [
-            self._models(centres, half, boxes[own], rows[own], enough[own], choice)
-            for own, choice in ((~applies, None), (applies, variant))
+            way(*used_boxes(centres, half, boxes[own]), rows[own], enough[own])
+            for own, way in ((~applies, usual), (applies, special))
             if own.any()
         ]
         back = np.argsort(np.argsort(applies, kind="stable"))
@@ -208,7 +249,7 @@ class BoxModels:
             suspects = np.flatnonzero(failed & hopeless[boxes])
             firsts = suspects[np.unique(boxes[suspects], return_index=True)[1]]
             points = centres, 2.0**-30 * half, boxes[firsts], rows[firsts], np.zeros(len(firsts))
-            _, bounds, changes = self._perturbed(*points)
+            _, bounds, changes = self._either(self._models, *points)
             # A centre beyond a program's domain is no such sign: splitting finds the domain's edge.
             undefined = np.isnan(changes).any(axis=1) & self._runs_program
             hopeless[boxes[firsts]] = ~(np.isfinite(bounds[:, MOST]) | undefined)

@@ -1,22 +1,11 @@
 """The moments of homogeneous polynomials in other coordinates, without reading the data again."""
 
-import copy
-
 import numpy as np
 
 from setregions.arithmetic.monomials import Monomials
 from setregions.arithmetic.rounding import SAFETY, TINY, gamma, power_up
-from setregions.enclosures.taylor.box_models import BoxModels
 from setregions.enclosures.taylor.moments import Moments
 from setregions.runtime.arrays import Floats
-
-
-def builder_in_chart(builder: BoxModels, chart: Floats) -> BoxModels:
-    """For a formula of polynomials, the same builder in w with chart·(1, w) ∝ (1, z)."""
-    assert builder.polynomial_moments is not None
-    other = copy.copy(builder)
-    other.polynomial_moments = in_chart(builder.polynomial_moments, builder._terms, chart)
-    return other
 
 
 def in_chart(moments: Moments, terms: Monomials, chart: Floats) -> Moments:

@@ -12,9 +12,7 @@ from setregions.arithmetic.functions.evaluating import Undecided
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.signals.samples import Balls, Rationals
 from setregions.enclosures.taylor.box_models import BoxModels, moments_at
-from setregions.enclosures.taylor.charts import builder_in_chart
 from setregions.enclosures.taylor.formula import Formula
-from setregions.enclosures.taylor.long_records import builder_for
 from setregions.enclosures.taylor.projection import LEAST, MOST
 from setregions.enclosures.taylor.rough import rough_statistics
 from setregions.enclosures.taylor.statistics import statistic
@@ -33,9 +31,10 @@ class LocalDifferences:
 
     def __init__(self, formula: Formula, signs: Ints) -> None:
         self._formula, self._signs = formula, signs
-        self._last: tuple[Frame, BoxModels] | None = None  # serves all charts of its frame
+        self._last: tuple[Frame, BoxModels] | None = None  # serves all searches in its frame
         self.projective = formula.degree is not None
         self.filter_parameters = formula.filter_parameters
+        self.nonlinear = formula.nonlinear
         self.is_quadratic = not formula.projects and formula.degree == 2
         self.chart_radius = signs.shape[1] ** 0.5  # where the residuals change by their own size
 
@@ -44,14 +43,15 @@ class LocalDifferences:
     ) -> tuple[Floats, EnclosureBuilder | None]:
         d = len(frame.origin)
         # Polynomials are cheap to enclose, but boxes above this depth rarely decide any of them.
-        rows = blank_enclosures(len(self._signs) - 1, d, 2 * d - 2 if self.projective else -np.inf)
-        if not self.projective:
-            return rows, builder_for(self._formula, self._signs, frame) if chart is None else None
+        waits = 2 * d - 2 - (d > 3) if self.projective else -np.inf
+        rows = blank_enclosures(len(self._signs) - 1, d, waits)
+        if chart is not None and not self.projective:
+            return rows, None
         last = self._last
         if last is None or last[0] is not frame:
             with reusing_memory():
-                last = self._last = frame, BoxModels(self._formula, self._signs, frame, None)
-        return rows, last[1] if chart is None else builder_in_chart(last[1], chart)
+                last = self._last = frame, BoxModels(self._formula, self._signs, frame)
+        return rows, last[1] if chart is None else last[1].in_chart(chart)
 
     def radii(self, frame: Frame) -> Floats:
         return np.full(len(self._signs) - 1, np.inf)

@@ -1,5 +1,6 @@
 """What a method supplies when its Z is not a quadratic."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from setregions.arithmetic.signals.spaces import Affine, Space
@@ -19,8 +20,10 @@ class Formula:
     """Whether it runs one program with switches. Z_i − Z_0 is affine in each that can be 0."""
     degree: int | None = None
     """The signals' highest degree in θ, if they are homogeneous polynomials in (1, θ)."""
+    nonlinear: Sequence[int] = ()
+    """If there are any: with these parameters held, the signals are affine in the rest."""
     filter_parameters = 0
-    """Unless 0: with this many leading parameters held, the signals are affine in the rest."""
+    """Their number, if they come first and no program runs. A grid then shares their filters."""
     variant: "Formula | None" = None
     """Other signals with the same Z, which are easier to enclose where it `applies`."""
 

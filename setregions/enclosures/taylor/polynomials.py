@@ -98,16 +98,25 @@ def _expansion(centre: Lanes, half: Lanes, product: Ints, degrees: Ints, matrix:
 
 
 @kernel
-def gather(gram: Lanes, starts: Ints, product: Ints, moment: Lanes) -> None:
-    """Fill moment[j, k] with the polynomial that is the inner product of signals j and k."""
+def gather(gram: Lanes, starts: Ints, product: Ints, moment: Lanes, dropped: Lanes) -> None:
+    """Fill moment[j, k] with the polynomial that is the inner product of signals j and k.
+
+    `dropped` bounds the terms for which there is no room.
+    """
+    width = moment.shape[2]
     for j in range(len(moment)):
         for k in range(j + 1):
-            for c in range(moment.shape[2]):
+            rest = 0.0
+            for c in range(width):
                 moment[j, k, c] = 0.0
             for a in range(starts[j + 1] - starts[j]):
                 for b in range(starts[k + 1] - starts[k]):
-                    moment[j, k, product[a, b]] += gram[starts[j] + a, starts[k] + b]
-            for c in range(moment.shape[2]):
+                    if product[a, b] < width:
+                        moment[j, k, product[a, b]] += gram[starts[j] + a, starts[k] + b]
+                    else:
+                        rest += abs(gram[starts[j] + a, starts[k] + b])
+            dropped[j, k] = dropped[k, j] = rest * SAFETY
+            for c in range(width):
                 moment[k, j, c] = moment[j, k, c]
 
 

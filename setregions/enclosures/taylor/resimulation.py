@@ -43,6 +43,7 @@ class Resimulation(Formula):
         self._residuals = Affine(data, unit)
         self._denominator = Affine(np.eye(na + 1, d + 1) * np.append(1.0, -np.ones(na))[:, None])
         self.sources, self.filter_parameters = [self._residuals, self._denominator], na
+        self.nonlinear = range(na)
         self._d, self._informative = d, np.asarray(data.any(axis=1))
         # A time series that starts at rest is only negated when all of its noise is.
         firsts = [a + self._informative[a:b].argmax() for a, b in self._parts]

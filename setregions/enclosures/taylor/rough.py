@@ -26,9 +26,9 @@ def rough_statistics(formula: Formula, signs: Ints, frame: Frame) -> Callable[[F
     keep_freed_memory()
     d, degree = len(frame.origin), formula.degree
     if degree is not None:
-        moments = BoxModels(formula, signs, frame, None).polynomial_moments
-        assert moments is not None
-        table = _polynomials(moments, d, degree)
+        polynomials = BoxModels(formula, signs, frame).polynomials
+        assert polynomials is not None
+        table = _polynomials(polynomials.moments, d, degree)
         return lambda points: _evaluate(formula, table, degree, frame.to_frame(points)).T
     if 0 < formula.filter_parameters < d:
         return _by_slices(formula, signs, frame)

@@ -13,7 +13,9 @@ from setregions.enclosures.taylor.polynomials import gather, shift, shift_roundi
 from setregions.enclosures.taylor.projection import (
     ABOVE,
     BELOW,
+    BOUNDS,
     LEAST,
+    MIDDLE,
     MOST,
     VARIATION,
     needs,
@@ -44,6 +46,13 @@ class Models(NamedTuple):
     changes: Floats
     """For each variable, its largest relative change to a signal."""
 
+    @classmethod
+    def unknown(cls, count: int, terms: Monomials) -> "Models":
+        """Models that say nothing."""
+        bounds = np.zeros((count, BOUNDS))
+        bounds[:, [BELOW, ABOVE, LEAST, MOST]] = -np.inf, np.inf, -np.inf, np.inf
+        return cls(np.zeros((count, terms.count(2))), bounds, np.ones((count, terms.d)))
+
 
 class Places(NamedTuple):
     """Model k is of the moments members[k], on the box centres[boxes[k]] ± half[boxes[k]]."""
@@ -55,9 +64,17 @@ class Places(NamedTuple):
 
 
 def statistic(
-    projects: bool, moments: Moments, terms: Monomials, enough: Floats, places: Places | None = None
+    projects: bool,
+    moments: Moments,
+    terms: Monomials,
+    enough: Floats,
+    places: Places | None = None,
+    degree: int | None = None,
 ) -> Models:
-    """Model Z, unless it stays below `enough`. `places` are for polynomials over the unit box."""
+    """Model Z, unless it stays below `enough`. `places` are for polynomials over the unit box.
+
+    For a projection, inner products can be cut off at a `degree`, which saves time.
+    """
     grams, starts, _, _, rounding = moments
     size, signals, d, kept = grams.shape[1], len(starts) - 1, terms.d, terms.count(2)
     widest = int((starts[1:] - starts[:-1]).max())
@@ -66,14 +83,17 @@ def statistic(
         places = Places(np.arange(len(grams)), np.empty(0, np.int64), *np.empty((2, 0, d)))
     else:
         rounding = (rounding + shift_rounding(own_degree, widest)) * SAFETY
-    degree = 2 * max(own_degree, 1)  # which holds all products of two signals
+    whole = 2 * max(own_degree, 1)  # which holds all products of two signals
+    degree = degree or whole
     width, (added, shapes) = terms.count(degree), needs(signals - 1, terms, degree)
+    added += gamma(terms.count(whole) - width)  # `gather` adds as many products as ever
     # An inner product's term passes through the sum in a coefficient, and that over the monomials.
     rounding += added if projects else gamma(2 * width + 4)
     given = [(size, size), (signals,), (size,), (d,), (d,), (1,)]
-    derived = [(widest, widest), (signals, signals, width), (signals,)]
-    space = lane_space(*given, *derived), lane_space((kept,), (5,), (d,)), lane_space(*shapes)
-    models = Models._make(np.empty((len(enough), columns)) for columns in (kept, 5, d))
+    derived = [(widest, widest), (signals, signals, width), (signals, signals, widest)]
+    derived += [(signals, signals), (signals,)]
+    space = lane_space(*given, *derived), lane_space((kept,), (BOUNDS,), (d,)), lane_space(*shapes)
+    models = Models._make(np.empty((len(enough), columns)) for columns in (kept, BOUNDS, d))
     moments, places = moments._replace(rounding=rounding), Places._make(map(writable, places))
     limits, numbers = enough.reshape(-1, 1).copy(), np.arange(len(enough))
     _model(projects, moments, limits, places, numbers, terms.tables, space, models)
@@ -95,7 +115,9 @@ def _model(
     members, starts, rounding = places.members, moments.starts, moments.rounding
     product, _, is_square, _ = terms
     given, found, scratch = space
-    gram, errors, lengths, centre, half, enough, expansion, moment, sizes = as_lanes(given)
+    gram, errors, lengths, centre, half, enough, expansion, moment, cross, dropped, sizes = (
+        as_lanes(given)
+    )
     quadratic_lanes, bound_lanes, change_lanes = found
     (quadratic, bounds, changes), work = as_lanes(found), as_lanes(scratch)
     for first in range(0, len(members), WIDTH):
@@ -107,17 +129,29 @@ def _model(
             load(places.centres, places.boxes, first, centre)
             load(places.half, places.boxes, first, half)
             shift(gram, errors, lengths, starts, centre, half, terms, expansion)
-        gather(gram, starts, product, moment)
+        gather(gram, starts, product, moment, dropped)
         _measure(lengths, starts, product, sizes, changes)
         if projects:
-            signals = gram, starts, moment, sizes, errors
-            project(signals, enough[0], rounding, terms, work, quadratic, bounds)
+            _cross(gram, starts, cross)
+            signals = moment, cross, dropped, sizes, errors
+            project(signals, True, enough[0], rounding, terms, work, quadratic, bounds)
         else:
             _correlate(moment[1, 0], sizes, errors, rounding, is_square, quadratic, bounds)
-        _even_out(quadratic, bounds)
+        even_out(quadratic, bounds)
         store(quadratic_lanes, first, models.quadratics)
         store(bound_lanes, first, models.bounds)
         store(change_lanes, first, models.changes)
+
+
+@kernel
+def _cross(gram: Lanes, starts: Ints, cross: Lanes) -> None:
+    """Pick out Ψ₀ᵀΨ."""
+    for j in range(len(cross)):
+        for k in range(len(cross)):
+            for c in range(cross.shape[2]):
+                cross[j, k, c] = 0.0
+            for c in range(starts[k + 1] - starts[k]):
+                cross[j, k, c] = gram[starts[k] + c, starts[j]]
 
 
 @kernel
@@ -158,11 +192,12 @@ def _correlate(
     a, b = sizes[0], sizes[1]
     error = (a * errors[1] + errors[0] * (b + errors[1]) + rounding * a * b) * SAFETY
     bounds[BELOW], bounds[ABOVE] = below - error, above + error
-    bounds[LEAST], bounds[MOST], bounds[VARIATION] = -math.inf, math.inf, 0.0
+    bounds[LEAST], bounds[MOST] = -math.inf, math.inf
+    bounds[VARIATION], bounds[MIDDLE] = 0.0, quadratic[0]
 
 
 @kernel
-def _even_out(quadratic: Lanes, bounds: Lanes) -> None:
+def even_out(quadratic: Lanes, bounds: Lanes) -> None:
     """Centre the remainder, and narrow the range. A narrow range replaces a poor model."""
     least, most = bounds[LEAST], bounds[MOST]
     good = bounds[ABOVE] - bounds[BELOW] < most - least
