@@ -23,6 +23,7 @@ SECTIONS = [
     "directed",
     "tuning",
     "survey",
+    "interfaces",
     "growth",
     "threads",
     "limits",
@@ -52,13 +53,13 @@ def print_cells(cells: Iterable[str]) -> None:
 
 
 def print_section(name: str) -> None:
-    """A section has `rows()`, and may name the `COLUMNS` that it fills."""
+    """A section has `rows()`, and may name the `COLUMNS` that it fills, and `HEADINGS`."""
     from benchmarks.timing import HEADINGS
 
     section = importlib.import_module(f"benchmarks.{name}")
     columns = getattr(section, "COLUMNS", HEADINGS)
     print(f"\n## `{name}`\n\n{section.__doc__.strip()}\n")
-    print_cells(HEADINGS[column] for column in columns)
+    print_cells((HEADINGS | getattr(section, "HEADINGS", {}))[column] for column in columns)
     print("|---" * len(columns) + "|")
     with threadpool_limits(1), contextlib.nullcontext() if name in ON_ALL_CORES else one_core():
         for row in section.rows():

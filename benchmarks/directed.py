@@ -62,8 +62,8 @@ def _grid_seconds(region: sr.Region) -> float:
 
 
 def row(name: str) -> Row:
-    region = CASES[name]()
-    region.bounds(tol=0.9, box=region.estimate[:, None] + [-1e-3, 1e-3], time_limit=0.2)  # compile
+    region, other = CASES[name](), CASES[name]()
+    other.bounds(tol=0.9, box=other.estimate[:, None] + [-1e-3, 1e-3], time_limit=0.5)  # compile
     found, seconds = _cpu(lambda: region.bounds(tol=0.05, workers=1))
     line = against(name, seconds, "grid", _grid_seconds(region))
     place = "proven bounded" if found.complete else "in a window"

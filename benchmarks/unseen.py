@@ -62,6 +62,10 @@ def _curve(d: int, n: int) -> tuple[Floats, Floats]:
     return x, f(x, truth) + _noise(rng, n)
 
 
+def sigmoid_data(n: int) -> tuple[Floats, Floats]:
+    return _curve(3, n)
+
+
 def regression(d: int = 2, n: int = N) -> sr.LinearRegression:
     return sr.LinearRegression(*table(d, n))
 

@@ -55,8 +55,9 @@ def test_a_time_series_has_a_mirror_part():
     paving = series.region.pave(0.05, box=[[-1, 5], [-10, 5]])
     check_converged(paving, series.is_member, 0.05, systems.boundary_pairs(series))
     for shape in paving.outline():
-        poles = np.array([part.bounds[::2] for part in shapely.get_parts(shape)])
-        assert (poles[:, 1] < 1).any() and (poles[:, 0] > 1).any()
+        near, mirror = sorted(shapely.get_parts(shape), key=lambda part: -part.area)[:2][::-1]
+        assert near.contains(shapely.Point(series.region.estimate)) and near.bounds[2] < 0.8
+        assert 0.9 < mirror.bounds[0] < 1 and mirror.bounds[2] > 2
 
 
 @pytest.mark.parametrize("name", ["spcr", "ivsps", "ivsps & spcr", "fir, input", "fir, block"])

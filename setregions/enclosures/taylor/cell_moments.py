@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from setregions.arithmetic.monomials import monomials
-from setregions.arithmetic.products import writable
 from setregions.arithmetic.rounding import EPS, SAFETY, TINY, gamma, power_of_two_above
 from setregions.arithmetic.signals.spaces import Affine
 from setregions.arithmetic.signals.taylor import Taylor
@@ -24,7 +23,7 @@ from setregions.runtime.deadline import heed_deadline
 
 # A slope in w comes from two models so many units apart that its own error dominates theirs.
 _FAR = 2.0**10
-_DOUBLES = 1 << 21
+_DOUBLES, _LEAST_BATCH = 1 << 20, 25
 _TYPICAL_W = 0.1  # in its unit
 _VECTOR_SECONDS, _PRODUCT_SECONDS, _CALL_SECONDS = 3e-9, 7e-11, 1.5e-3
 
@@ -62,14 +61,15 @@ class CellMoments:
         order, self._count = np.array([*dict.fromkeys([*axes, *range(d)])]), 1 + d - len(axes)
         self._maps = {x: Map._make(y[[0, *1 + order]] for y in maps[x]) for x in maps}
         # The signals change by about 1/√n in a unit of the frame, so long records need less.
-        self._degree, self.unit = 4 - (n > 3000) - (n > 30_000), power_of_two_above(n**0.5)
+        self._degree, self.unit = 4 - (n > 3000), power_of_two_above(n**0.5)
         self._monomials = monomials(len(axes), 2 * self._degree + 2)
         self._typical = [1 + int(np.abs(signs[1:].sum(axis=1)).argmin())]
         centre = np.zeros(len(axes))
-        self._list_vectors(self._signals(centre, centre + 2.0**-4, self._typical))
+        self._list_vectors(signals := self._signals(centre, centre + 2.0**-4, self._typical))
         self._list_products(np.argsort(order))
         self.rounding = gamma(n + int(np.diff(self._firsts, append=len(self._sorted)).max()) + 2)
-        self.batch = max(_DOUBLES // (len(self._vectors) * n), 1)
+        stored = sum(x.size for x, y in zip(self._places, signals, strict=True) if y.stores_signs)
+        self.batch = max(_DOUBLES // (n * (stored + self._count)), 1 if stored else _LEAST_BATCH)
         per_sample = _VECTOR_SECONDS * len(self._vectors) + _PRODUCT_SECONDS * len(self._sorted)
         self.seconds = n * per_sample + _CALL_SECONDS / self.batch
 
@@ -122,8 +122,9 @@ class CellMoments:
         signals, count = self._signals(centre, half, rows), self._count
         errors, models = np.empty((len(rows), len(signals), count)), []
         for j, (signal, places) in enumerate(zip(signals, self._places, strict=True)):
-            own = writable(signal.coefficients).reshape(-1, count, *signal.coefficients.shape[1:])
-            models.append(own)
+            stored, _, signs = signal.factors()
+            own = stored.reshape(-1, count, *stored.shape[1:])
+            models.append((own, signs))
             errors[:, j] = (signal.error + EPS * signal.size).reshape(-1, count)
             if own.shape[2] > places.shape[1] or (own[:, len(places) :] != own[:, :1]).any():
                 errors[:, j] = np.inf  # it has vectors that are not listed
@@ -139,14 +140,17 @@ class CellMoments:
         dropped = largest @ self._too_high @ largest.mT * SAFETY  # by Cauchy–Schwarz
         return Sums(sums, dropped, largest.sum(axis=2), errors.max(axis=2)), lengths
 
-    def _products(self, models: list[Floats], rows: int) -> tuple[Floats, Floats]:
+    def _products(self, models: list[tuple[Floats, Ints]], rows: int) -> tuple[Floats, Floats]:
         """The listed products, and the vectors' squares; a row at a time, to stay in the cache."""
         vectors = np.zeros((len(self._vectors), self._signs.shape[1]))
         products, squares = np.empty((rows, len(self._sorted))), np.zeros((rows, len(vectors)))
         for row in range(rows):
             heed_deadline()
-            for own, places in zip(models, self._places, strict=True):
-                _place(own[row % len(own)], places, vectors, squares[row])
+            squares[row] = squares[max(row - 1, 0)]
+            for (own, signs), places in zip(models, self._places, strict=True):
+                if row < len(own) or len(signs):  # the others are the same in every row
+                    own_signs = signs[row * self._count :]
+                    _place(own[row % len(own)], own_signs, places, vectors, squares[row])
             blocks = [(vectors[x:z] @ vectors[x:y].T).T.ravel() for x, y, z in self._blocks]
             np.concatenate(blocks, out=products[row])
         return products, squares
@@ -174,8 +178,11 @@ class CellMoments:
 
 
 @kernel
-def _place(models: Floats, places: Ints, vectors: Floats, squares: Floats) -> None:
-    """Store one signal's coefficients at w = 0, and their differences from those farther out."""
+def _place(models: Floats, signs: Ints, places: Ints, vectors: Floats, squares: Floats) -> None:
+    """Store one signal's coefficients at w = 0, and their differences from those farther out.
+
+    They are multiplied by the first row of `signs`, if there is one, which is exact.
+    """
     n = vectors.shape[1]
     for term in range(min(places.shape[1], models.shape[1])):
         for slope in range(len(places)):
@@ -183,6 +190,8 @@ def _place(models: Floats, places: Ints, vectors: Floats, squares: Floats) -> No
             out, own, base = vectors[place], models[slope, term], models[0, term]
             for t in range(n):
                 out[t] = own[t] - base[t] if slope else own[t]
+            for t in range(n if len(signs) else 0):
+                out[t] *= signs[0, t]
             for t in range(0, n, WIDTH):
                 x = stretch(vectors, place * n + t, n - t)
                 total += x * x
