@@ -9,7 +9,7 @@ from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.rounding import SAFETY, powers_of_two_above
 from setregions.engine.budget import Budget, Status
 from setregions.engine.chunks import Chunk
-from setregions.engine.enclosure_table import linear_enclosures
+from setregions.engine.enclosure_table import linear_enclosures, quadratic_enclosures
 from setregions.engine.inequalities import Inequalities
 from setregions.engine.lattice import Lattice
 from setregions.engine.search import Search
@@ -34,6 +34,13 @@ class Domain(NamedTuple):
     """Whether inequalities mark that box. If not, the root is the box, to within the slack."""
     extent: Extent
     complete: bool
+    round_axes: int = 0
+    """In so many leading axes, the window is only the ball within the root. This is never saved."""
+
+    def shares(self, z: Floats) -> Floats:
+        """How far out each point lies: 1 on the edge of the root, or of that ball."""
+        z = np.abs(z) / self.lattice.radius
+        return np.maximum(z.max(axis=1), np.linalg.norm(z[:, : self.round_axes], axis=1))
 
     def search(self, region: Pavable, chunks: list[Chunk] | None = None) -> Search:
         """Start a search, or continue one."""
@@ -42,11 +49,19 @@ class Domain(NamedTuple):
         if self.box is not None and self.faces:
             rows = _face_enclosures(self.frame, self.lattice, self.box, 1.0)
             inequalities = inequalities.intersect(Inequalities.at_least(len(rows), rows))
+        if self.round_axes:  # the radii are powers of two, so this form is exact
+            weights = -(self.lattice.radius**-2) * (
+                np.arange(len(self.frame.origin)) < self.round_axes
+            )
+            ball = quadratic_enclosures(np.diag([1.0, *weights])[None], 0.0)
+            inequalities = inequalities.intersect(Inequalities.at_least(1, ball))
         return Search(inequalities, self.lattice, own_groups, chunks)
 
     def classify(self, tree: Tree, theta: Floats) -> Ints:
         """+1, −1 or 0 for each θ, by a paving of this domain."""
-        verdicts = tree.locate(self.frame.to_frame(theta), 0 if self.windowed else -1)
+        verdicts = tree.locate(z := self.frame.to_frame(theta), 0 if self.windowed else -1)
+        if self.round_axes:
+            verdicts[self.shares(z) * SAFETY > 1.0] = 0
         if self.box is not None:
             for values, (low, high) in zip(theta.T, self.box, strict=True):
                 verdicts[(values < low) | (values > high)] = -self.complete
@@ -68,7 +83,7 @@ class Domain(NamedTuple):
 
     def limits(self) -> Floats:
         """The user's box, or the hull of the window within it."""
-        hull = _hull(self.frame, self.lattice.radius)
+        hull = _hull(self.frame, self.lattice.radius, self.round_axes)
         if self.box is None:
             return hull
         hull = hull.clip(self.box[:, :1], self.box[:, 1:])
@@ -196,9 +211,11 @@ def _along_axes(natural: Frame, limits: Floats) -> tuple[Frame, Lattice]:
     return frame, _lattice(frame, radius)
 
 
-def _hull(frame: Frame, half: Floats) -> Floats:
-    """Limits on θ over |z| ≤ half, rounded outward."""
-    spread = np.abs(frame.matrix) @ half + 2.0 * frame.rounding_in_parameters(half)
+def _hull(frame: Frame, half: Floats, round_axes: int = 0) -> Floats:
+    """Limits on θ over |z| ≤ half, with an ellipsoid in the leading axes; rounded outward."""
+    spread = np.abs(frame.matrix[:, round_axes:]) @ half[round_axes:]
+    spread += np.hypot.reduce((frame.matrix * half)[:, :round_axes], axis=1, initial=0.0) * SAFETY
+    spread += 2.0 * frame.rounding_in_parameters(half)
     return np.stack([frame.origin - spread, frame.origin + spread], axis=1)
 
 

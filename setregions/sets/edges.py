@@ -45,26 +45,29 @@ class _Edge(LinearRange):
         self._domain, self.middle = domain, super().values(estimate[None])[0]
 
     def values(self, points: Floats) -> Floats:
-        z = np.abs(self._domain.frame.to_frame(points))
-        near = (z > _NEAR_EDGE * self._domain.lattice.radius).any(axis=1, keepdims=True)
-        return np.where(near, super().values(points), -np.inf)
+        near = self._domain.shares(self._domain.frame.to_frame(points)) > _NEAR_EDGE
+        return np.where(near[:, None], super().values(points), -np.inf)
 
     def goals(self, best: Floats) -> Floats:
         return np.where(best > self.middle, np.inf, self.middle)
 
     def bounds(self, frame: Frame, pieces: Pieces, goals: Floats) -> Floats:
         bounds = np.full((len(pieces.cut), self.count), -np.inf)
-        touching = at_edge(pieces, self._domain.lattice.radius)
+        touching = at_edge(pieces, self._domain)
         bounds[touching] = super().bounds(frame, Pieces._make(x[touching] for x in pieces), goals)
         return bounds
 
 
-def at_edge(pieces: Pieces, radius: Floats) -> Bools:
-    """Which pieces may reach a face of the window."""
-    near = np.asarray((np.abs(pieces.centre) + pieces.half >= radius).any(axis=1))
+def at_edge(pieces: Pieces, domain: Domain) -> Bools:
+    """Which pieces may reach the edge of the window."""
+    radius, k = domain.lattice.radius, domain.round_axes
+    near = domain.shares(np.abs(pieces.centre) + pieces.half) >= _AT_EDGE
     pieces = Pieces._make(x[near] for x in pieces)
-    outward = np.concatenate([-np.eye(len(radius)), np.eye(len(radius))])
-    slopes = np.tile(outward, (len(pieces.cut), 1, 1))
-    support = pieces.centre @ outward.T + each_support(pieces, slopes)
-    near[near] = (support >= _AT_EDGE * np.tile(radius, 2)).any(axis=1)
+    faces = np.tile(np.vstack([-np.eye(len(radius)), np.eye(len(radius))]), (len(pieces.cut), 1, 1))
+    centre, half = (x / radius * (np.arange(len(radius)) < k) for x in (pieces.centre, pieces.half))
+    slopes = np.concatenate([faces, centre[:, None]], axis=1) / radius
+    support = (slopes @ pieces.centre[..., None])[..., 0] + each_support(pieces, slopes)
+    # On the ball, ‖c + δ‖² = 2·c·(c + δ) − ‖c‖² + ‖δ‖².
+    support[:, -1] = 2.0 * support[:, -1] + (half**2 - centre**2).sum(axis=1)
+    near[near] = (support >= _AT_EDGE).any(axis=1)
     return near

@@ -24,6 +24,7 @@ from setregions.sets.pavable import Extent, Pavable
 NEAR = 8.0
 # When a side question is too hard: boundary boxes, times 3 for each dimension, and batches.
 _MOST_BOXES, _MOST_EFFORT = 2000, 60
+_MOST_SECONDS = 2.5  # nominal
 _PATIENT_SECONDS = 10.0  # a longer time limit allows more in proportion
 
 
@@ -42,7 +43,10 @@ def settle(
 ) -> None:
     """Refine until a question is answered, or has used its share of the budget's patience."""
     patience = share * budget.patience * max((budget.time_limit or 0.0) / _PATIENT_SECONDS, 1.0)
-    search.refine(gap, budget, lambda: is_laborious(search, patience) or answered())
+    last = budget.spent + patience * _MOST_SECONDS
+    search.refine(
+        gap, budget, lambda: is_laborious(search, patience) or budget.spent > last or answered()
+    )
 
 
 def find_extent(region: Pavable, budget: Budget) -> tuple[Extent, float]:

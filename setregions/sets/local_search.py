@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from setregions.arithmetic.rounding import SAFETY
 from setregions.enclosures.membership.base import Test
 from setregions.engine.budget import Budget
 from setregions.engine.cut_builder import CutBuilder
@@ -16,7 +17,7 @@ from setregions.sets.domain import Domain
 from setregions.sets.extremes import Extremes, LinearRange, offer
 
 _SHARE = 0.15  # of the work of the search that it serves
-_CALL_SECONDS, _ENCLOSURE_SECONDS, _BATCH_SECONDS, _LARGEST_BATCH = 3e-4, 3e-5, 4e-3, 64
+_CALL_SECONDS, _BATCH_SECONDS, _LARGEST_BATCH = 3e-4, 4e-3, 64
 _FIRST_STEP, _LAST_STEP, _RADIUS = 2.0, 4e-3, 4.0  # in units of the frame
 _BOXES_TRIED, _POINTS_TRIED = 16, 4  # for each end, in each round
 _MOST_MISSES = 2  # rounds for each parameter, in which likely members give no witness
@@ -34,9 +35,7 @@ class LocalSearch:
         slopes = objective.rows @ domain.frame.matrix
         self._ahead = slopes / np.linalg.norm(slopes, axis=1, keepdims=True)
         self._steps = np.where(np.isfinite(self._ahead).all(axis=1), _FIRST_STEP, 0.0)
-        self._point_seconds = sum(
-            x.point_cost * _ENCLOSURE_SECONDS or x.point_seconds for x in tests
-        )
+        self._point_seconds = sum(x.exact_seconds or x.point_seconds for x in tests)
         self._rng, self._began, self._spent = np.random.default_rng(0), budget.spent, 0.0
         self._misses = np.zeros(objective.count, int)
 
@@ -115,10 +114,10 @@ class LocalSearch:
     def _within(self, points: Floats) -> Floats:
         """Those of these points that lie in the domain."""
         frame, lattice, box = self._domain[:3]
-        inside = np.abs(frame.to_frame(points)) < lattice.radius - lattice.slack
+        inside = self._domain.shares(np.abs(frame.to_frame(points)) + lattice.slack) * SAFETY < 1.0
         if box is not None:
-            inside &= (box[:, 0] <= points) & (points <= box[:, 1])
-        return points[inside.all(axis=1)]
+            inside &= ((box[:, 0] <= points) & (points <= box[:, 1])).all(axis=1)
+        return points[inside]
 
     def _members(self, points: Floats) -> Floats:
         with contextlib.suppress(ValueError):  # the rank at some point cannot be decided

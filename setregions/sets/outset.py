@@ -13,15 +13,19 @@ from setregions.sets.pavable import Pavable
 from setregions.sets.paver import WINDOWS, wanted_growth
 
 _CLOSE = 0.93  # of the window's radius
+_ROUND_GROWTH = 1.3
 _BOX_SECONDS = 1e-6
 
 
 def outset(region: Pavable, box: Floats | None, budget: Budget) -> Outcome:
     """A valid paving, however it ends. A window is widened while members come close to its edge."""
     window = np.full((2, len(region.names)), first_window(region))
+    filters = len({*region.nonlinear})
 
     def unknown() -> Domain:
-        return domain_for(region, box, False, "unknown", np.inf, window, region.nonlinear)
+        # A cube's corners are the first to hold unstable filters, so the window has none there.
+        domain = domain_for(region, box, False, "unknown", np.inf, window, region.nonlinear)
+        return domain._replace(round_axes=filters if box is None and filters > 1 else 0)
 
     domain, search = unknown(), None
     with budget.running():
@@ -46,9 +50,13 @@ def _clear_edge(domain: Domain, search: DirectedSearch, budget: Budget) -> Float
     while True:
         boxes = search.boxes()
         members = members_of(boxes)
-        if (np.abs(members) > _CLOSE * radius).any():
-            return wanted_growth(members.min(axis=0), members.max(axis=0), radius)
-        chosen = at_edge(pieces_of(boxes)[1], radius) & search.splittable(boxes)
+        if (domain.shares(members) > _CLOSE).any():
+            growth = wanted_growth(members.min(axis=0), members.max(axis=0), radius)
+            own = growth[:, : domain.round_axes]
+            if (np.linalg.norm((members / radius)[:, : domain.round_axes], axis=1) > _CLOSE).any():
+                np.maximum(own, _ROUND_GROWTH, out=own)
+            return growth
+        chosen = at_edge(pieces_of(boxes)[1], domain) & search.splittable(boxes)
         budget.spend(_BOX_SECONDS * len(chosen))
         budget.heed()
         if not (chosen.any() and search.split(chosen, budget)):

@@ -20,6 +20,8 @@ class Test(ABC):
     """How many enclosures could be built for the work of one point test."""
     point_seconds = 1e-6
     """The nominal work of `passes_roughly` at one point."""
+    exact_seconds = 0.0
+    """That of `passes`, where it is far more."""
     nonlinear: Sequence[int] = ()
     """Parameters for which enclosures cost least if they have the frame's first axes."""
 

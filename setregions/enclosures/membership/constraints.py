@@ -46,7 +46,8 @@ class WhereDefined(Test):
 
     def __init__(self, test: Test, domain: LimitTest, m: int) -> None:
         self._test, self._domain, self._m = test, domain, m
-        self.point_cost, self.nonlinear = test.point_cost, test.nonlinear
+        self.point_cost, self.exact_seconds = test.point_cost, test.exact_seconds
+        self.nonlinear = test.nonlinear
 
     def rank(self, points: Floats) -> Ints:
         ranks, defined = np.full(len(points), self._m + 1), self._domain.passes(points)

@@ -20,6 +20,7 @@ from setregions.runtime.guards import cached_in_standard_state
 
 _VALUES_AT_ONCE = 1 << 16
 _ROW_SECONDS, _FROM_MOMENTS = 2e-9, 40.0  # for one quadric at a point; a factor for a projection
+_SAMPLE_SECONDS = 4e-8  # for one sample of one row
 _SLICE_SECONDS = 2e-4
 
 
@@ -37,6 +38,7 @@ class RankTest(Test):
         self.point_seconds = _ROW_SECONDS * self._m
         if isinstance(differences, LocalDifferences):  # from moments, or else from the data
             self.nonlinear = differences.nonlinear
+            self.exact_seconds = _SAMPLE_SECONDS * self._m * max(differences.chart_radius**2, 300.0)
             from_data = 30.0 * differences.chart_radius**2
             self.point_seconds *= _FROM_MOMENTS if differences.projective else from_data
         self._ties_below = tie_order[0] > tie_order[1:]
