@@ -28,6 +28,14 @@ def test_a_close_double_is_found_on_the_nearest_planes(d, planes):
     assert np.median(most) == planes
 
 
+def test_a_frame_may_be_turned_for_another_test_of_the_set():
+    model = sr.LinearRegression(*random_data(4, 200))
+    frame = model.fit.frame.led_by([3])
+    points = frame.to_parameters(np.random.default_rng(0).normal(size=(10, 4)))
+    found = [x for point in points for x in on_nearest_planes(model.data, frame, point)]
+    assert len(found) > 5 and all(zeros(model.data, x) for x in found)
+
+
 def test_limits_that_lie_on_included_planes_are_reached():
     X, y = random_data(3, 30)
     region = sr.LADSPS(sr.LinearRegression(X, y), 0.8, m=20, rng=1)

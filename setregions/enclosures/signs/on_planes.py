@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from setregions.arithmetic import exact
-from setregions.arithmetic.frame import Frame, solve_lower
+from setregions.arithmetic.frame import Frame
 from setregions.runtime.arrays import Floats
 from setregions.runtime.work import count_work
 
@@ -31,12 +31,12 @@ def on_nearest_planes(data: Floats, frame: Frame, point: Floats) -> Iterator[Flo
 def _on_planes(rows: Floats, frame: Frame, point: Floats) -> Floats | None:
     """Within a unit of the frame. Each row takes (1, θ) to a residual."""
     count_work(_REDUCTION_SECONDS)
-    d, places = len(point), np.spacing(np.abs(point) + 2.0**-10 * frame.matrix.diagonal())
+    d, places = len(point), np.spacing(np.abs(point) + 2.0**-10 * np.abs(frame.matrix).max(axis=1))
     start = np.rint(point / places).astype(np.int64).astype(object)
     terms = exact.scaled_integers(rows * np.append(1.0, places))
     # A row for a step in each parameter, and one for the start: the move, then the residuals.
     lattice = np.zeros((d + 1, d + 1 + len(rows)), object)
-    steps = solve_lower(frame.matrix, np.diag(places)) * float(_UNIT)
+    steps = frame._replace(origin=np.zeros(d)).to_frame(np.diag(places)) * float(_UNIT)
     lattice[:d, :d], lattice[d, d] = np.frompyfunc(int, 1, 1)(steps), _UNIT
     lattice[:, d + 1 :] = np.vstack([terms[:, 1:].T, terms @ np.append(1, start)]) * _UNIT**2
     reduced, combinations = exact.matrix(lattice).lll(transform=True)
