@@ -19,6 +19,12 @@ FUNCTIONS = {
     intervals.log: arb.log,
     intervals.arctan: arb.atan,
     intervals.tanh: arb.tanh,
+    intervals.expm1: arb.expm1,
+    intervals.log1p: arb.log1p,
+    intervals.erf: arb.erf,
+    lambda x: intervals.hypot(x, (0.1, 0.1)): lambda x: (x * x + arb(0.1) ** 2).sqrt(),
+    lambda x: intervals.arctan2(x, (-1.0, -1.0)): lambda x: arb.pi() - x.atan(),
+    lambda x: intervals.arctan2((-1.0, x[1]), (-1.0, -1.0)): lambda _: arb.pi(),
     lambda x: intervals.sine(x, 0): arb.sin,
     lambda x: intervals.add(x, (0.1, 0.1)): lambda x: x + 0.1,
     lambda x: intervals.multiply(x, x): lambda x: x * x,
@@ -114,6 +120,13 @@ def test_third_derivatives():
 
 
 @ctx.workprec(300)
+def test_the_slope_of_the_error_function():
+    for x in np.linspace(0.0, 1.0, 9).tolist():
+        low, high = map(float, enclosing._derivatives(op.ERF, 0.0, (x, x))[1])
+        assert low <= 2 * (-(arb(x) ** 2)).exp() / arb.pi().sqrt() <= high
+
+
+@ctx.workprec(300)
 def test_a_power_whose_value_is_coarse():
     for x in np.geomspace(1e50, 1e100, 5):
         check_operation(op.POWER, np.eye(2, 3) * x, np.zeros(2))
@@ -124,3 +137,23 @@ def test_the_range_of_many_small_coefficients():
     row[FIRST + 6], row[FIRST + 7 :] = 1.0, 2.0**-54
     enclosing._finish(row, 0.0, (-math.inf, math.inf), 5)
     assert exact(row[FIRST:]).sum() <= row[HIGH]
+
+
+def check_row(row, xi, truth):
+    assert abs(truth - polynomial_at(row[FIRST:], xi)) <= row[REMAINDER]
+
+
+def test_the_larger_of_two_values_and_either_of_them():
+    for rng in seeds(100):
+        (x, y, row), scale = np.zeros((3, FIRST + 3)), pick(rng, 1.0, 1e-16, 1e-30)
+        for own in x, y:
+            own[FIRST:] = [0.7 + 1e-15 * rng.random(), *scale * signed(rng, 2)]
+            enclosing._finish(own, scale * float(sparse(rng)), (-math.inf, math.inf), 1)
+        least = float(x[LOW] + (x[HIGH] - x[LOW]) * pick(rng, 0.01, 0.5))
+        for xi, side in corners(2):
+            a, b = (polynomial_at(v[FIRST:], xi) + side * exact(v[REMAINDER]) for v in (x, y))
+            enclosing._at_least(x, least, row, 1)
+            check_row(row, xi, max(a, exact(least)))
+            enclosing._either(x, y, row, 1)
+            check_row(row, xi, a)
+            check_row(row, xi, b)

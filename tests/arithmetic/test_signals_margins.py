@@ -9,6 +9,7 @@ import numpy as np
 from setregions.arithmetic.functions import program as op
 from setregions.arithmetic.products import Columns
 from setregions.arithmetic.signals import filters
+from setregions.arithmetic.signals.joining import joined
 from setregions.arithmetic.signals.roots import root_near
 from setregions.arithmetic.signals.spaces import Affine, Fixed
 from setregions.arithmetic.signals.taylor import Taylor
@@ -173,3 +174,8 @@ def test_the_gain_of_a_response_that_fades():
         filters.inverse_gains(taps, np.zeros(1), np.full((2, n), np.nan), np.empty((1, n)), out)
         assert sum(Fraction(3, 4) ** k for k in range(-(-n // lag))) <= Fraction(out[0, 0])
         assert out[0, 0] < 4.001
+
+
+def test_the_remainders_of_joined_signals():
+    parts = [taylor(SPACE, [[1.0]], error) for error in (0.3, 0.4)]
+    assert holds(joined(parts), 0, np.concatenate([worst(part, 0) for part in parts]))

@@ -12,8 +12,17 @@ from setregions.arithmetic.functions import program as op
 from setregions.arithmetic.products import Columns
 from setregions.arithmetic.whitening import Basis
 from setregions.enclosures.constraints import Limits
-from setregions.enclosures.quadratic import covers, fixed_span, multipliers, other_quadrics
+from setregions.enclosures.quadratic import (
+    covers,
+    fixed_span,
+    multipliers,
+    other_quadrics,
+    projections,
+)
 from setregions.enclosures.quadratic.quadrics import Quadrics
+from setregions.enclosures.quadratic.quotient_search import OUTER
+from setregions.enclosures.quadratic.quotients import Quotients
+from setregions.enclosures.quadratic.rays import Groups, find_escape
 from setregions.enclosures.quadratic.subset_search import Question
 from setregions.enclosures.quadratic.subsets import Subsets, bound_across
 from tests.support.margins import (
@@ -182,3 +191,50 @@ def test_the_form_of_a_cross_section():
         bound_across(null_directions, 0, problem, FIRST, np.ones(1), mock.MagicMock())
     (forms, noise, _, _), *_ = bound_by.call_args.args
     assert is_within(exact(forms[-1, 1, 1]) + exact(flat) ** 2, noise[-1])
+
+
+def test_the_image_of_an_ellipsoid():
+    """In one dimension, so that it is an interval whose ends are attained."""
+    for rng in seeds(100):
+        lower, radius = rng.uniform(0.5, 2.0, (1, 1)), pick(rng, 0.0, rng.random())
+        centre, rows = signed(rng, 1), np.array([[1.0, 0.0], signed(rng, 2, share=0.8)])
+        errors, image = sparse(rng, 2, share=0.3), np.zeros((3, 2))
+        longest = float((abs(centre[0]) + radius) / lower[0, 0]) * 1.001
+        given = lower, centre, radius, longest, rows, errors
+        assert projections.project(*given, np.empty((1, 1)), image)
+        for side in SIGNS:
+            z = (exact(centre[0]) + side * Fraction(radius)) / exact(lower[0, 0])
+            miss = abs(exact(rows[1]) @ [1, z] - exact(image[1, 0])) + exact(errors[1])
+            assert miss <= abs(exact(image[1, 1])) + exact(image[2, 1])
+
+
+def test_a_quadratic_on_an_image():
+    """y² − level, for y = middle ± (half + error), at levels about its largest square."""
+    proven = 0
+    for rng in seeds(60):
+        middle, half, error = pick(rng, 1.0, 1e3) * rng.random(), rng.random(), float(sparse(rng))
+        image = np.array([[1.0, 0.0], [middle, half], [0.0, error]])
+        largest = exact([middle, half, error]).sum() ** 2
+        for share in 0.99, 1.0 - 2.0**-53, 1.1:
+            form = np.diag([-float(largest) * share, 1.0])
+            is_proven = projections.is_negative(image, form, np.abs(form), np.zeros((5, 2, 2)))
+            assert largest < -form[0, 0] or not is_proven
+            proven += is_proven
+    assert proven > 40
+
+
+def test_a_curvature_within_its_error_proves_no_escape():
+    forms, groups = np.array([np.diag([0.0, 1.0])]), Groups(np.arange(2), np.ones(1, int))
+    assert find_escape(forms, np.array([0.5]), groups) is not None
+    assert find_escape(forms, np.array([1.5]), groups) is None
+
+
+def test_the_ellipsoid_about_a_set_of_quotients():
+    for rng in seeds(20):
+        centre, axes, errors = rng.random(1), rng.random(1), rng.random(2)
+        groups = Groups(np.arange(2), np.ones(1, int))
+        search = Quotients(np.array([np.diag([1.0, -1.0])]), np.zeros(1), groups, centre, axes)
+        end = affine(exact(centre) + exact(axes))
+        forms, roundoff = (exact(x[OUTER]) for x in search._given)
+        assert end[1] <= search.longest and exact(errors) @ end <= search.total(errors)
+        assert end @ forms @ end + roundoff * end.sum() ** 2 >= 0

@@ -14,7 +14,11 @@ from setregions.arithmetic.products import accurate_product
 from setregions.arithmetic.signals.taylor import Taylor
 from setregions.arithmetic.signals.taylor_spaces import Map, OverBoxes, TaylorSpace
 from setregions.enclosures.taylor import box_models, projection, statistics
+from setregions.enclosures.taylor.ceilings import _vanishing, ceilings
+from setregions.enclosures.taylor.cell_moments import Sums
+from setregions.enclosures.taylor.expansion import Expansion
 from setregions.enclosures.taylor.moments import Moments
+from setregions.enclosures.taylor.polynomials import gather
 from setregions.enclosures.taylor.projection import ABOVE, BELOW, LEAST, MOST
 from setregions.enclosures.taylor.resimulation import Resimulation
 from setregions.enclosures.taylor.statistics import Places, statistic
@@ -45,19 +49,32 @@ def check_model(models, xi, truth):
         assert bounds[BELOW] <= truth - polynomial_at(models.quadratics[0], xi) <= bounds[ABOVE]
 
 
+def truths(projects, signals, z):
+    """Z at one point, for remainders in several directions."""
+    choices = (
+        [polynomial_at(x.coefficients[0], z) + Fraction(x.error[0]) * u for u in UNITS]
+        if x.error[0] > 1e-100
+        else [polynomial_at(x.coefficients[0], z)]
+        for x in signals
+    )
+    pairs = itertools.product(*choices)
+    return [(a @ b) ** 2 / (a @ a or 1) if projects else a @ b for a, b in pairs]
+
+
 def check_statistic(projects, signals, moments, enough=0.0, degree=None):
     """Return whether the remainder is finite."""
     models = statistic(projects, moments, TERMS, np.full(1, enough), degree=degree)
     for xi in -1, 0, 1:
-        choices = (
-            [polynomial_at(x.coefficients[0], xi) + Fraction(x.error[0]) * u for u in UNITS]
-            if x.error[0] > 1e-100
-            else [polynomial_at(x.coefficients[0], xi)]
-            for x in signals
-        )
-        for a, b in itertools.product(*choices):
-            check_model(models, xi, (a @ b) ** 2 / (a @ a or 1) if projects else a @ b)
+        for truth in truths(projects, signals, xi):
+            check_model(models, xi, truth)
     return math.isfinite(models.bounds[0, ABOVE])
+
+
+def coarse(rng, moments, rounding):
+    """The moments say how far they are rounded, so that can be made large, and attained."""
+    sides = np.triu(rng.choice(SIGNS, moments.grams.shape[1:]))
+    errors = 0.999 * rounding * (sides + np.triu(sides, 1).T) * np.outer(*[moments.lengths] * 2)
+    return moments._replace(grams=moments.grams + errors, rounding=rounding)
 
 
 def random_signals(rng, moving, inexact):
@@ -88,14 +105,10 @@ def test_projections_with_remainders():
 
 
 def test_statistics_of_coarse_moments():
-    """The moments say how far they are rounded, so that can be made large, and attained."""
     finite = 0
     for rng in seeds(300):
         signals = random_signals(rng, pick(rng, 0.0, 0.0, 0.2), pick(rng, 0.0, 0.5))
-        moments, rounding = Moments.of(signals), pick(rng, 1e-3, 0.03, 0.2)
-        sides = np.triu(rng.choice(SIGNS, (6, 6)))
-        errors = 0.999 * rounding * (sides + np.triu(sides, 1).T) * np.outer(*[moments.lengths] * 2)
-        moments = moments._replace(grams=moments.grams + errors, rounding=rounding)
+        moments = coarse(rng, Moments.of(signals), pick(rng, 1e-3, 0.03, 0.2))
         finite += check_statistic(
             rng.random() < 0.9, signals, moments, pick(rng, 0.0, 0.0, math.inf)
         )
@@ -222,6 +235,62 @@ def test_projections_whose_moments_are_cut_off():
         enough = pick(rng, 0.0, 0.0, math.inf)
         finite += check_statistic(True, signals, Moments.of(signals), enough, degree=2)
     assert finite > 20
+
+
+def test_boxes_in_a_cell():
+    """Some of each inner product is left to `dropped`. The bounds are given for a growth of 4."""
+    pairs, finite = [(0, 0), (0, 1), (1, 1)], 0
+    terms = np.array([(*pair, power) for pair in pairs for power in range(5)])
+    for rng in seeds(120):
+        signals = random_signals(rng, pick(rng, 0.0, 0.3), pick(rng, 0.0, 0.5))
+        samples, left = [x.coefficients[0].T for x in signals], 0.9 * signed(rng, 3, orders=1)
+        products = np.array([sum(map(np.convolve, samples[j], samples[k])) for j, k in pairs])
+        products[:, 0] *= 1.0 + left
+        dropped = np.abs(products[:, 0] * left / (1.0 + left))[np.array([[0, 1], [1, 2]])] / 16.0
+        sizes, errors = np.array([(x.size, x.error) for x in signals]).T[0, :, None] / 4.0
+        sums = Sums(products.reshape(1, -1), dropped[None], sizes, errors)
+        centre, enough = pick(rng, 0.0, 0.25), np.full(1, pick(rng, 0.0, math.inf))
+        places = Places(FIRST_BOX, FIRST_BOX, np.full((1, 1), centre), np.full((1, 1), 1 - centre))
+        found = Expansion(terms, 1e-14, TERMS, 2).models(sums, places, np.full(1, 4.0), enough)
+        for xi in -1, 0, 1:
+            for truth in truths(True, signals, centre + (1 - centre) * xi):
+                check_model(statistics.Models(*found, None), xi, truth)
+        finite += math.isfinite(found[1][0, ABOVE])
+    assert finite > 20
+
+
+def test_ceilings():
+    finite = 0
+    for rng in seeds(100):
+        samples, errors = signed(rng, 2, 1, 2, share=0.8, orders=1), 0.1 * sparse(rng, 2)
+        signals = list(map(taylor, [SPACE] * 2, samples, errors))
+        (ceiling,) = ceilings(coarse(rng, Moments.of(signals), pick(rng, 1e-15, 0.01)))
+        assert max(truths(True, signals, 0)) <= ceiling
+        finite += math.isfinite(ceiling)
+    assert finite > 20
+
+
+def test_the_form_for_dependent_coefficients_is_zero_at_all_weights():
+    for rng in seeds(5):
+        samples, z, (a, b) = rng.normal(size=(5, 9)), Fraction(rng.normal()), exact(rng.random(2))
+        samples[2] = samples[1]
+        form = _vanishing(samples @ samples.T, np.ones((5, 5)), np.array([2, 2, 1]))
+        weights = np.array([a, a * z, b, b * z, 1])
+        assert form.any() and weights @ exact(form) @ weights == 0
+
+
+def test_the_terms_that_find_no_room():
+    for rng in seeds(10):
+        gram, dropped = rng.normal(size=(3, 3)), np.empty((1, 1))
+        on_one_lane(gather)(gram, np.array([0, 3]), TERMS.product, np.empty((1, 1, 1)), dropped)
+        assert abs(exact(gram)).ravel()[1:].sum() <= dropped[0, 0]
+
+
+def test_whitened_norms():
+    for rng in seeds(10):
+        whitener, bound = rng.random((2, 1, 1))
+        norm = on_one_lane(projection._whitened_norm)(whitener, bound, np.empty((2, 1, 1)))
+        assert (exact(whitener) ** 2 * exact(bound)).item() <= norm
 
 
 def test_whitened_lengths():

@@ -149,3 +149,10 @@ def test_the_volumes_of_chunks_are_added_outward():
             whole = exact(lattice.volumes[part.depths[part.kinds == chunk.INSIDE]]).sum()
             inner, outer = whole + exact(part.boundary[:, [chunk.INNER, chunk.OUTER]]).sum(axis=0)
             assert part.inner <= inner and outer <= part.outer
+
+
+def test_a_linear_function_whose_value_was_rounded():
+    for value in Fraction(1, 10), Fraction(1, 10**320):
+        (row,) = rows.linear_enclosures(np.array([float(value)]), np.zeros((1, 1)), np.ones(1))
+        low, high = row_range(row, exact([0.0]))
+        assert low <= value <= high

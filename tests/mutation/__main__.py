@@ -12,7 +12,7 @@ import click
 
 from tests.mutation.interpreted import load_copy
 from tests.mutation.mutants import find
-from tests.mutation.reasons import REASONS
+from tests.mutation.reasons import REASONS, UNTESTED
 from tests.mutation.terms import TERMS
 from tests.mutation.trials import Trials
 
@@ -36,7 +36,10 @@ def _run(copy: Path, parts: tuple[str, ...], verbose: bool) -> tuple[Counter, li
     known = dict(map(json.loads, journal.read_text().splitlines()))
     trials = functools.cache(functools.partial(Trials, load_copy(CHECKOUT, copy)))
     names = {file.relative_to(package).as_posix() for file in package.rglob("*.py")}
-    counts, faults = Counter(), [f"{name}: no such file" for name in {*TERMS, *REASONS} - names]
+    counts, faults = (
+        Counter(),
+        [f"{name}: no such file" for name in {*TERMS, *REASONS, *UNTESTED} - names],
+    )
     for name in sorted(names):
         if name.startswith(_SKIPPED) or (parts and not any(part in name for part in parts)):
             continue
@@ -47,7 +50,7 @@ def _run(copy: Path, parts: tuple[str, ...], verbose: bool) -> tuple[Counter, li
             faults.append(f"{name}: {error}")
             continue
         reasons = REASONS.get(name, [])
-        unused = set(reasons)
+        unused, before = set(reasons), counts.copy()
         for mutant in mutants:
             key = f"{name}:{mutant.line}: {mutant.label}"
             if key not in known:
@@ -59,6 +62,8 @@ def _run(copy: Path, parts: tuple[str, ...], verbose: bool) -> tuple[Counter, li
             elif reason := next((x for x in reasons if x.is_about(mutant)), None):
                 unused.discard(reason)
                 outcome = f"unseen: {reason.why.split(',')[0]}"
+            elif name in UNTESTED:
+                outcome = "unseen: untested"
             else:
                 outcome = "unseen, with no reason"
                 faults.append(f"{key}: no test notices, and no reason is given")
@@ -66,6 +71,8 @@ def _run(copy: Path, parts: tuple[str, ...], verbose: bool) -> tuple[Counter, li
             if verbose:
                 click.echo(f"{key}: {known[key] or outcome}")
         faults += [f"{name}: {reason} excuses nothing" for reason in sorted(unused)]
+        if name in UNTESTED and not any("untested" in x for _, x in counts - before):
+            faults.append(f"{name}: listed as untested, but every margin has a test or a reason")
     return counts, faults
 
 

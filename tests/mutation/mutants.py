@@ -7,7 +7,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 ROUNDING, TERM = "rounding margins", "listed terms"
-_REMOVED = {"EPS": 0.0, "TINY": 0.0, "RELATIVE": 0.0, "_UNDERFLOW": 0.0, "SAFETY": 1.0}
+_REMOVED = {
+    "EPS": 0.0,
+    "TINY": 0.0,
+    "RELATIVE": 0.0,
+    "_UNDERFLOW": 0.0,
+    "_MARGIN": 0.0,
+    "SAFETY": 1.0,
+}
 _ZEROED = "__import__('numpy').zeros_like({})[()]"
 _MARKED = re.compile("«(.*?)(?:→(.*?))?»")
 

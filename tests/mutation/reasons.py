@@ -10,19 +10,31 @@ unfound: the proof uses it, but no input was found that needs it.
 from tests.mutation.mutants import ROUNDING, TERM, Reason
 
 REASONS = {
+    "arithmetic/functions/agreement.py": [
+        Reason(ROUNDING, "require_agreement", "differs =", "steers")
+    ],
     "arithmetic/functions/elementary.py": [
         Reason(ROUNDING, "quarter_turns", "r, error =", "covered, by the EPS terms below")
     ],
     "arithmetic/functions/enclosing.py": [
         Reason(TERM, "_compose", "remainder =", "unfound"),
         Reason(ROUNDING, "_compose", "remainder +=", "unfound"),
+        Reason(ROUNDING, "_further_derivatives", "scale =", "unfound"),
+        Reason(ROUNDING, "_arctan2", "low, high =", "covered, by the errors of arctan and _sum"),
+        Reason(ROUNDING, "_at_least", "", "unfound"),
     ],
-    "arithmetic/functions/intervals.py": [Reason(TERM, "sine", "ends =", "covered, by RELATIVE")],
+    "arithmetic/functions/intervals.py": [
+        Reason(TERM, "sine", "ends =", "covered, by RELATIVE"),
+        Reason(ROUNDING, "_angle", "angle =", "unfound"),
+    ],
     "arithmetic/products.py": [
         Reason(TERM, "_product_errors", "out[0, k] =", "covered, by a·right_error below"),
         Reason(ROUNDING, "_product_errors", "out[j, k] =", "spare"),
     ],
     "arithmetic/signals/filters.py": [Reason(ROUNDING, "inverse_gains", "scale =", "unfound")],
+    "arithmetic/signals/joining.py": [
+        Reason(ROUNDING, "joined", "margin =", "covered, by the SAFETY in Taylor")
+    ],
     "arithmetic/signals/roots.py": [
         Reason(TERM, "root_near", "drift =", "unfound"),
         Reason(ROUNDING, "root_near", "least =", "spare"),
@@ -60,6 +72,13 @@ REASONS = {
         Reason(ROUNDING, "_permuted_sums", "return", "spare"),
         Reason(ROUNDING, "_squares", "rounding =", "unfound"),
     ],
+    "enclosures/quadratic/projections.py": [
+        Reason(ROUNDING, "project", "", "unfound"),
+        Reason(TERM, "project", "image[n, 1 + j] =", "unfound"),
+        Reason(ROUNDING, "is_negative", "slack", "unfound"),
+        Reason(ROUNDING, "is_negative", "weight = high =", "steers"),
+        Reason(ROUNDING, "is_negative", "return factor_below", "unfound"),
+    ],
     "enclosures/quadratic/quadric_set.py": [
         Reason(ROUNDING, "maxima", "upper =", "unfound"),
         Reason(
@@ -74,6 +93,10 @@ REASONS = {
         Reason(ROUNDING, "signs_at", "relative =", "spare"),
         Reason(ROUNDING, "radii", "slope =", "covered, by SAFETY below"),
         Reason(ROUNDING, "radii", "radii =", "spare"),
+    ],
+    "enclosures/quadratic/rays.py": [
+        Reason(ROUNDING, "find_escape", "v, sizes =", "steers"),
+        Reason(ROUNDING, "find_escape", "v += ascent", "steers"),
     ],
     "enclosures/signs/arrangement.py": [Reason(ROUNDING, "__init__", "self.off =", "spare")],
     "enclosures/signs/boxes.py": [
@@ -91,14 +114,38 @@ REASONS = {
         Reason(ROUNDING, "_aim", "square =", "steers"),
     ],
     "enclosures/signs/sign_tables.py": [Reason(ROUNDING, "_relax", "size =", "spare")],
+    "enclosures/taylor/ceilings.py": [
+        Reason(
+            ROUNDING, "ceilings", "margins =", "covered, by the spare roundings in factor_below"
+        ),
+        Reason(ROUNDING, "ceilings", "longest =", "spare"),
+        Reason(TERM, "ceilings", "longest =", "covered, by the last signal's part of missed"),
+        Reason(ROUNDING, "ceilings", "factor_below(", "spare"),
+        Reason(ROUNDING, "ceilings", "found[k] =", "spare"),
+    ],
+    "enclosures/taylor/cell_moments.py": [
+        Reason(
+            ROUNDING, "build", "errors[:, j] =", "covered, by the spare roundings in self.rounding"
+        ),
+        Reason(ROUNDING, "build", "largest =", "spare"),
+        Reason(ROUNDING, "build", "dropped =", "spare"),
+    ],
+    "enclosures/taylor/expansion.py": [
+        Reason(ROUNDING, "__init__", "self._rounding =", "unfound"),
+        Reason(ROUNDING, "models", "members, growth =", "spare"),
+    ],
+    "enclosures/taylor/moments.py": [Reason(ROUNDING, "_padded", "lengths =", "spare")],
     "enclosures/taylor/polynomials.py": [
         Reason(ROUNDING, "shift_rounding", "return", "unfound"),
         Reason(ROUNDING, "shift", "errors[signal] *=", "spare"),
         Reason(ROUNDING, "shift", "lengths[first + a] =", "spare"),
     ],
     "enclosures/taylor/projection.py": [
+        Reason(ROUNDING, "_eigenvalues", "swing =", "covered, by gram_error"),
+        Reason(ROUNDING, "project", "longest =", "spare"),
         Reason(ROUNDING, "project", "singular =", "spare"),
-        Reason(TERM, "project", "singular =", "unfound"),
+        Reason(TERM, "project", "singular = (least", "unfound"),
+        Reason(TERM, "project", "singular = singular", "unfound"),
         Reason(TERM, "project", "most +=", "unfound"),
         Reason(TERM, "project", "unexplained =", "unfound"),
         Reason(TERM, "project", "last = (last", "unfound"),
@@ -106,10 +153,13 @@ REASONS = {
         Reason(ROUNDING, "project", "bounds[ABOVE] =", "spare"),
         Reason(TERM, "project", "length =", "unfound"),
         Reason(ROUNDING, "project", "along -=", "spare"),
-        Reason(ROUNDING, "project", "floor =", "guard"),
+        Reason(ROUNDING, "project", "floor = along", "guard"),
+        Reason(ROUNDING, "project", "floor = where", "spare"),
+        Reason(ROUNDING, "project", "modelled =", "spare"),
     ],
     "enclosures/taylor/statistics.py": [
         Reason(ROUNDING, "statistic", "rounding =", "spare"),
+        Reason(ROUNDING, "statistic", "added +=", "unfound"),
         Reason(ROUNDING, "_correlate", "error =", "spare"),
     ],
     "engine/cut.py": [Reason(ROUNDING, "cut", "unresolved +=", "steers")],
@@ -119,6 +169,8 @@ REASONS = {
     "engine/subdivide.py": [
         Reason(ROUNDING, "_subdivide", "slab =", "covered, by the margin of shares")
     ],
+    "plants/good_gains.py": [Reason(ROUNDING, "_half_plane", "sizes =", "steers")],
+    "plants/hull.py": [Reason(ROUNDING, "_unit", "return", "guard")],
     "plants/ratios.py": [
         Reason(ROUNDING, "_real_part", "return whole", "spare"),
         Reason(ROUNDING, "_bound", "along =", "covered, by error"),
@@ -134,9 +186,19 @@ REASONS = {
         Reason(ROUNDING, "_bound_all", "errors =", "spare"),
         Reason(ROUNDING, "_bound_all", "usable =", "guard"),
     ],
-    "plants/spectra.py": [Reason(ROUNDING, "_of_taps", "return", "spare")],
+    "plants/spectra.py": [
+        Reason(ROUNDING, "at", "return", "covered, by the balls' radii at 53 bits"),
+        Reason(ROUNDING, "_of_taps", "return", "spare"),
+    ],
+    "sets/domain.py": [
+        Reason(ROUNDING, "classify", "", "covered, by the rounding error of the ball's enclosure"),
+        Reason(ROUNDING, "_hull", "spread += np.hypot", "spare"),
+    ],
     "sets/extent.py": [Reason(ROUNDING, "_bound_in_chart", "return", "covered, by the slack")],
-    "sets/extremes.py": [Reason(ROUNDING, "bounds", "bounds =", "spare")],
+    "sets/extremes.py": [
+        Reason(ROUNDING, "_assess", "urgency[part] =", "steers"),
+        Reason(ROUNDING, "bounds", "bounds =", "spare"),
+    ],
     "sets/geometry/shadow.py": [
         Reason(ROUNDING, "shadows", "wider =", "covered, by the pixel to spare")
     ],
@@ -144,4 +206,36 @@ REASONS = {
         Reason(ROUNDING, "enclosing_axes", "middle, half, radius =", "guard"),
         Reason(ROUNDING, "enclosing_axes", "return", "covered, by the slack"),
     ],
+}
+
+# In these files some margins have neither a test nor a reason. They are counted as `untested`.
+UNTESTED = {
+    "enclosures/quadratic/best_first.py",
+    "enclosures/quadratic/quadric_set.py",
+    "enclosures/quadratic/quotient_search.py",
+    "enclosures/quadratic/quotients.py",
+    "enclosures/quadratic/rays.py",
+    "enclosures/separable/cells.py",
+    "enclosures/separable/curves.py",
+    "enclosures/separable/supports.py",
+    "enclosures/signs/exclusion.py",
+    "enclosures/signs/many_flips.py",
+    "plants/bad_gains.py",
+    "plants/cells.py",
+    "plants/good_gains.py",
+    "plants/hull.py",
+    "plants/least_peak.py",
+    "plants/ranges.py",
+    "plants/separation.py",
+    "plants/simulation.py",
+    "plants/spectra.py",
+    "plants/tuning.py",
+    "plants/value_sets.py",
+    "sets/function_bounds.py",
+    "sets/geometry/outline.py",
+    "sets/local_search.py",
+    "sets/program_range.py",
+    "sets/separable/limits.py",
+    "sets/separable/search.py",
+    "sets/separable/stable.py",
 }

@@ -39,6 +39,7 @@ TERMS = {
         "size / (1.0 - «drift»)",
         "drift / (1.0 - «drift»)",
     ],
+    "arithmetic/signals/joining.py": ["(«x.error», x.size)"],
     "arithmetic/signals/roots.py": [
         "«np.abs(taps[:, 1:]).sum(axis=1)» + «polynomial.error[:, None]»",
         "«np.abs(values[:, 0])» + «polynomial.error * powers.sum(axis=1)»",
@@ -91,6 +92,10 @@ TERMS = {
         "(relative * size + «off») * right.lengths() + «size * right.error»",
         "np.append(«roundoff», «errors.max()»)",
     ],
+    "enclosures/quadratic/projections.py": [
+        "(«errors[1 + j]» + «residual * longest» +",
+        "moved = errors[j] * («2.0 * extent[k]» + «errors[k]»)",
+    ],
     "enclosures/quadratic/quadric_set.py": [
         "«column_norms_up(errors[:, 1:].T / scales)»",
         "2.0 * («errors[:, 0]» + EPS",
@@ -102,6 +107,8 @@ TERMS = {
         "-(diagonal + «others»).max(axis=1) - «roundoff»",
         "absolute[:, 0, 0] + «roundoff»",
     ],
+    "enclosures/quadratic/quotients.py": ["(«errors[..., 0]» + «lengths * self.longest»)"],
+    "enclosures/quadratic/rays.py": ["(rounding + «roundoff * (found @ found)» + TINY)"],
     "enclosures/quadratic/subsets.py": ["width * («roundoff» + gamma"],
     "enclosures/signs/arrangement.py": [
         "(«math.sqrt(n) * error» + «n * math.sqrt(p) * 0.5 * grid»)",
@@ -151,6 +158,31 @@ TERMS = {
         "(«radius» + «np.abs(found[:, 1:]).sum(axis=1)»)",
         "«switches[decides, REMAINDER]» / scales",
         "«bounds[k, ABOVE]» + «bound[ABOVE]» + EPS",
+    ],
+    "enclosures/taylor/ceilings.py": [
+        "size * («rounding» + EPS * (1.0 + np.abs(lift).max())) + «2.0 * size ** 0.5 * missed»",
+        "lengths[:, -1] + «errors[:, -1]»",
+        "form - «form[swapped, swapped.T]»",
+    ],
+    "enclosures/taylor/cell_moments.py": [
+        "(«signal.error» + EPS",
+        "errors[:, j] = «np.inf»",
+        "(«errors[..., 1:]» + «errors[..., :1]») / _FAR",
+        "«largest @ self._too_high @ largest.mT» * SAFETY",
+    ],
+    "enclosures/taylor/cell_tree.py": [
+        "radii * «_HOLDS→1.0»",
+        "half * «_HOLDS→1.0»",
+        "np.delete(«np.abs(centres)» + «half», axes",
+    ],
+    "enclosures/taylor/charts.py": [
+        "errors * «spread→1.0» * SAFETY, lengths @ «absolute→matrix».T"
+    ],
+    "enclosures/taylor/expansion.py": [
+        "[members] * «growth ** 2→growth»",
+        "x[members] * «growth→1.0»",
+        "dropped[j, k] = «beyond[j * count + k]»",
+        "dropped[j, k] += «abs(values[term])»",
     ],
     "enclosures/taylor/polynomials.py": [
         "errors[signal] *= «extent→1.0»",

@@ -1,9 +1,9 @@
 """The rounding margins and remainders of the proofs on PI gains, against exact arithmetic."""
 
+import functools
 from fractions import Fraction
 
 import numpy as np
-import pytest
 from flint import acb, arb
 
 import setregions as sr
@@ -13,6 +13,7 @@ from setregions.plants.good_gains import Loops, _polygon_around_circle
 from setregions.plants.hull import Hull
 from setregions.plants.polynomials import Family, rational
 from setregions.runtime.precision import working_precision
+from tests.support.margins import exact, seeds
 from tests.support.plants import region_of
 
 
@@ -20,8 +21,12 @@ def fixed(b, a):
     return tuple(Family.constant(rational(x), 1) for x in (b, a))
 
 
-@pytest.mark.parametrize("poles", [[0.5], [0.999, 0.998, 0.997]])
-def test_the_ends_of_an_ellipse_are_ruled_out_and_nearly_its_edge(poles):
+def test_the_ends_of_an_ellipse_are_ruled_out_and_nearly_its_edge():
+    check_ends([0.5])
+    check_ends([0.999, 0.998, 0.997])
+
+
+def check_ends(poles):
     a = np.poly(poles)
     b, checked = np.array([0.0, 0.0, a.sum()]), 0
     for q in (1.0 - 1e-12) * np.exp(-1j * np.geomspace(1e-4, 3.0, 40)):
@@ -45,19 +50,20 @@ def test_the_first_window_holds_a_dead_beat_controller():
     assert left < 0.5 < right < 20.0 and 0.5 < top < 20.0
 
 
-@pytest.mark.parametrize("ms", [1.01, 2.0, 30.0])
-def test_the_polygon_holds_the_circle(ms):
-    corners = _polygon_around_circle(ms)
-    for middle in 0.5 * (corners + np.roll(corners, 1)):
-        assert 1 < (Fraction(middle.real) ** 2 + Fraction(middle.imag) ** 2) * ms**2 < 1.001
+def test_the_polygon_holds_the_circle():
+    for ms in 1.01, 2.0, 30.0:
+        corners = _polygon_around_circle(ms)
+        for middle in 0.5 * (corners + np.roll(corners, 1)):
+            assert 1 < (Fraction(middle.real) ** 2 + Fraction(middle.imag) ** 2) * ms**2 < 1.001
 
 
-@pytest.fixture(scope="module")
-def candidate():
+@functools.cache
+def fir():
     return sr.PlantSet(region_of([], [0.7, 0.3, 0.2, 0.1], nk=9)).candidates[0]
 
 
-def test_the_hull_proves_what_is_true_and_refutes_the_rest(candidate):
+def test_the_hull_proves_what_is_true_and_refutes_the_rest():
+    candidate = fir()
     hull, region = Hull(candidate.members, 4, Budget()), candidate.region
     directions = np.random.default_rng(0).normal(size=(60, 4))
     rows = directions @ np.linalg.inv(hull.frame.matrix)
@@ -68,11 +74,34 @@ def test_the_hull_proves_what_is_true_and_refutes_the_rest(candidate):
     assert len(hull.found) > 9 and region.contains(hull.found).all()
 
 
-def test_each_family_stays_near_its_chord(candidate):
+def test_each_family_stays_near_its_chord():
+    candidate = fir()
     hull = Hull(candidate.members, 4, Budget())
     loops = Loops(hull, candidate.plant, 0.05, Budget())
     middles = np.exp(-1j * np.pi * loops._ends.mean(axis=1))
     for theta, z in zip(hull.found, hull.points, strict=True):
-        exact = np.stack([np.polyval(x.taps(theta)[::-1], middles) for x in loops._families], 1)
-        shares = np.abs(loops._values.mean(axis=1) @ np.append(1.0, z) - exact) / loops._errors
+        truth = np.stack([np.polyval(x.taps(theta)[::-1], middles) for x in loops._families], 1)
+        shares = np.abs(loops._values.mean(axis=1) @ np.append(1.0, z) - truth) / loops._errors
         assert 0.3 < shares.max() <= 1.0
+
+
+def test_sums_of_the_hulls_sides():
+    """Each limit is the last double that z ≤ end still reaches, so none may be proven."""
+    hull = Hull.__new__(Hull)
+    hull.half, hull._radius = np.ones(1), np.inf
+    for rng in seeds(40):
+        side, direction = rng.uniform(0.5, 1.0, (2, 1, 1))
+        hull._sides, hull._limits = side, 0.5 * rng.random(1)
+        reached = (exact(direction) * exact(hull._limits) / exact(side)).item()
+        limit = float(reached) if float(reached) <= reached else np.nextafter(float(reached), 0.0)
+        assert not hull._settled([0], direction, limit) and hull._settled(
+            [0], direction, 1.01 * limit
+        )
+
+
+def test_rough_bounds_and_margins_round_upward():
+    hull = Hull.__new__(Hull)
+    for rng in seeds(10):
+        (hull.half, row), hull._radius, errors = rng.random((2, 2)), np.inf, rng.random((1, 3))
+        assert exact(row) @ exact(hull.half) <= hull.rough_bounds(row)
+        assert (exact(errors) @ exact([2.0, *row]) <= Loops._margins(None, errors, row[None])).all()

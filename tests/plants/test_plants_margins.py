@@ -104,6 +104,14 @@ def test_the_spectrum_of_a_long_filter():
 
 
 @precise
+def test_the_spectrum_of_a_filter_without_gaps():
+    points, family = np.exp(1j * np.arange(1, 9)), Family.constant(fmpq_poly([1] * 30), 1)
+    values, errors = Spectrum.of(family, LINE, Arcs(points, np.zeros(len(points))))
+    for q, value, error in zip(map(acb, points.tolist()), values[:, 0], errors[:, 0], strict=True):
+        assert abs((q**30 - 1) / (q - 1) - complex(value)) <= float(error)
+
+
+@precise
 def test_the_tail_of_a_long_filter_on_a_wide_arc():
     family = Family.constant(fmpq_poly([1] * 201), 1)
     values, errors = Spectrum.of(family, LINE, Arcs(np.ones(1, complex), np.array([0.125])))
@@ -126,3 +134,7 @@ def test_a_weight_is_scaled_upward():
     for rng in seeds(20):
         taps, bound = np.array([1.0, 2.0**-40]), rng.random() * pick(rng, 1.0, 1e-320)
         assert (exact(taps) * Fraction(bound) <= weights._scaled(taps, bound)).all()
+
+
+def test_a_ball_below_the_range_of_doubles():
+    assert float_up(arb(2) ** -1100) > 0.0
