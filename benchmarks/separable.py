@@ -25,6 +25,7 @@ CURVES = {
     "Bennett5": (0.05, lambda x, b: b[0] * (b[1] + x) ** (-1 / b[2])),
     "Kirby2": (0.1, lambda x, b: (b[0] + b[1] * x + b[2] * x**2) / (1 + b[3] * x + b[4] * x**2)),
     "MGH17": (0.1, lambda x, b: b[0] + b[1] * np.exp(-x * b[3]) + b[2] * np.exp(-x * b[4])),
+    "Thurber": (0.1, lambda x, b: np.polyval(b[3::-1], x) / (1 + x * np.polyval(b[:3:-1], x))),
     "MGH09": (0.1, lambda x, b: b[0] * (x**2 + x * b[1]) / (x**2 + x * b[2] + b[3])),
     "Rat42": (0.1, lambda x, b: b[0] / (1 + np.exp(b[1] - b[2] * x))),
     "Rat43": (0.1, lambda x, b: b[0] / (1 + np.exp(b[1] - b[2] * x)) ** (1 / b[3])),

@@ -61,18 +61,31 @@ def test_quarter_turns():
         assert abs(x - k * arb.pi() / 2 - float(rest)) <= float(error)
 
 
-def check_operation(operation, inputs, errors):
+def check_operation(operation, inputs, errors, degree=2):
     """`inputs` has the coefficients of two quadratics in one variable."""
     nodes = np.array([op.INPUT, op.INPUT, operation], np.int8)
     operands = np.array([[0, 0], [0, 0], [0, int(operation <= op.MULTIPLY)]])
     program = op.Program(nodes, operands, np.array([0.0, 1.0, 1.75]), np.array([2]))
-    row = enclose(program, 1, inputs[None], errors[None]).rows[0, 0]
+    row = enclose(program, 1, inputs[None], errors[None], degree=degree).rows[0, 0]
     for xi in -1, 0, 1:
         for sides in corners(2):
             values = polynomial_at(inputs.T, xi) + sides * exact(errors)
             truth = OPERATIONS[operation](*map(ball, values))
             assert not (truth < float(row[LOW]) or truth > float(row[HIGH]))
             assert not abs(truth - ball(polynomial_at(row[FIRST:], xi))) > float(row[REMAINDER])
+    return row[REMAINDER]
+
+
+@ctx.workprec(300)
+def test_models_of_higher_degree():
+    for rng in seeds(400):
+        size = pick(rng, 1e-9, 0.01, 0.3, 1.0)
+        inputs, errors = size * signed(rng, 2, 3, orders=1), size * sparse(rng, 2, share=0.3)
+        inputs[0, 0] = rng.uniform(1.0, 4.0)
+        check_operation(pick(rng, *OPERATIONS), inputs, errors, pick(rng, 3, 4))
+    near = np.array([[2.0, 0.01, 0.0]] * 2)
+    for operation in op.EXP, op.LOG, op.RECIPROCAL, op.POWER:
+        assert check_operation(operation, near, np.zeros(2), 4) < 1e-11
 
 
 @ctx.workprec(300)

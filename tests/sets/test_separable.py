@@ -151,3 +151,40 @@ def test_a_huge_region_ends_the_search_with_a_direction():
     assert region.contains(far) and np.abs(far - region.estimate).max() > 10.0
     assert bounds.status == "precision" and "huge or unbounded" in " ".join(bounds.notes)
     assert (bounds.outer[:, 0] <= far).all() and (far <= bounds.outer[:, 1]).all()
+
+
+def step_response(t, gain, tau, delay):
+    return gain * (1 - np.exp(-np.maximum(t - delay, 0) / tau))
+
+
+KINKED = {
+    "dead time": (step_response, [2.0, 1.5, 1.2], [0]),
+    "saturation": (lambda t, a, top, c: np.minimum(a * t, top) + c, [0.6, 3.0, 0.5], [2]),
+}
+
+
+@pytest.mark.parametrize("name", KINKED)
+def test_limits_close_across_kinks_and_hold_every_part_between_them(name):
+    (f, truth, linear), t, rng = KINKED[name], np.linspace(0, 10, 60), np.random.default_rng(0)
+    model = sr.NonlinearRegression(f, t, f(t, *truth) + 0.05 * rng.normal(size=60), truth)
+    region = sr.SPS(model, rng=1)
+    bounds = region.bounds(tol=0.1)
+    assert region.separable.form.linear == linear and bounds.status == "converged"
+    for j, side in np.ndindex(3, 2):
+        row = (2 * side - 1) * np.eye(3)[j]
+        found = climbed(region, bounds.witnesses[j, side], row, rng)
+        assert region.contains(found) and bounds.outer[j, 0] <= found[j] <= bounds.outer[j, 1]
+    # This part lies two kinks from the estimate, and is not joined to the part about it.
+    assert name != "dead time" or bounds.inner[2, 0] < t[6] < t[7] < region.estimate[2]
+
+
+def test_two_rates_that_may_meet_leave_their_amplitudes_without_limits():
+    y, x = np.loadtxt(data_file("curves/MGH17.dat"), skiprows=60).T
+
+    def curve(x, b):
+        return b[0] + b[1] * np.exp(-x * b[3]) + b[2] * np.exp(-x * b[4])
+
+    region = sr.SPS(sr.NonlinearRegression(curve, x, y, [0.38, 1.9, -1.5, 0.013, 0.022]), rng=1)
+    bounds = region.bounds(tol=0.1)
+    far = bounds.survey.runaway
+    assert region.contains(far) and min(np.abs(far[1:3])) > 40.0 and bounds.status == "precision"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from setregions.arithmetic.functions import program as op
 from setregions.arithmetic.functions.extended import Cases, Value, is_infinite, is_zero
 from setregions.arithmetic.functions.program import NEGATIVE, POSITIVE, ZERO
-from setregions.arithmetic.functions.symbols import Symbol
+from setregions.arithmetic.functions.symbols import Node, Symbol
 
 if TYPE_CHECKING:
     from setregions.arithmetic.functions.tracing import Tape
@@ -42,6 +42,12 @@ def select(condition: Symbol, first: Any, second: Any) -> Symbol:
     left = condition.tape.symbol(first).apply(op.WHERE, condition, POSITIVE)
     right = condition.tape.symbol(second).apply(op.WHERE, condition, NEGATIVE + ZERO)
     return left.apply(op.EITHER, right)
+
+
+def are_branches(x: Node, y: Node) -> bool:
+    """Whether `select` made them."""
+    are_opposite = x.b == y.b and (x.number, y.number) == (POSITIVE, NEGATIVE + ZERO)
+    return x.operation == y.operation == op.WHERE and are_opposite
 
 
 def shortened(tape: "Tape", cases: Cases) -> Cases:

@@ -1,6 +1,6 @@
 """Run a `Program` on boxes. One kernel serves every function, so a new one costs no compilation.
 
-Each node gets a polynomial of degree 2 in ξ ∈ [−1, 1]ᵈ with a remainder, and an interval. Both hold
+Each node gets a polynomial in ξ ∈ [−1, 1]ᵈ with a remainder, and an interval. Both hold
 wherever the node is defined, and each tightens the other.
 """
 
@@ -52,6 +52,8 @@ from setregions.runtime.deadline import heed_deadline
 REMAINDER, LOW, HIGH, FIRST = range(4)
 _UNDERFLOW = 2.0**-1060
 _NODES_AT_ONCE = 1 << 19
+FEW_SWITCHES = 2
+"""Up to so many open switches, it pays to try each case."""
 AT_CENTRE = -1
 """As a case: each switch has the sign that floating point gives it. That proves nothing."""
 
@@ -66,17 +68,30 @@ class Enclosures(NamedTuple):
     """For each box, the row of the first such switch's argument."""
 
 
+class _Table(NamedTuple):
+    d: int
+    product: Ints
+    ends: Ints
+    """For each degree, the number of monomials up to it."""
+
+
 def boxes_at_once(program: Program) -> int:
     """How many boxes take some tens of milliseconds."""
     return max(_NODES_AT_ONCE // len(program.operations), 1)
 
 
 def enclose(
-    program: Program, d: int, inputs: Floats, errors: Floats, case: int | None = None
+    program: Program,
+    d: int,
+    inputs: Floats,
+    errors: Floats,
+    case: int | None = None,
+    degree: int = 2,
 ) -> Enclosures:
     """`inputs` is [box, input, coefficient]. Bit k of `case` is the k-th open switch's sign."""
-    terms = monomials(d, 4)
-    count, width = len(inputs), FIRST + terms.count(2)
+    terms = monomials(d, 2 * degree)
+    table = _Table(d, terms.product, np.array([terms.count(k) for k in range(degree + 1)]))
+    count, width = len(inputs), FIRST + terms.count(degree)
     rows = np.zeros((count, inputs.shape[1], width))
     rows[..., REMAINDER], rows[..., FIRST:][..., : inputs.shape[2]] = errors, inputs
     outputs, nodes = len(program.outputs), len(program.operations)
@@ -87,13 +102,13 @@ def enclose(
         np.zeros(count, np.int64),
         np.zeros((count, width)),
     )
-    space = np.empty((nodes + 4, width)), np.empty(nodes, np.int8)
-    product, step = terms.product[: d + 1, : d + 1].copy(), boxes_at_once(program)
+    space = np.empty((nodes + 6, width)), np.empty(nodes, np.int8)
+    step = boxes_at_once(program)
     for start in range(0, count, step):
         heed_deadline()
         part = slice(start, start + step)
         own = Enclosures._make(x[part] for x in found)
-        _run(program, rows[part], product, case is not None, case or 0, *space, own)
+        _run(program, rows[part], table, case is not None, case or 0, *space, own)
     return found
 
 
@@ -103,7 +118,7 @@ def at_points(program: Program, points: Floats) -> Enclosures:
 
 @kernel
 def _sizes(row: Floats, d: int) -> tuple[float, float]:
-    """The absolute sums of the linear and of the quadratic coefficients."""
+    """The absolute sums of the linear coefficients, and of those of higher degree."""
     linear = quadratic = 0.0
     for c in range(1, 1 + d):
         linear += abs(row[FIRST + c])
@@ -131,18 +146,24 @@ def _finish(row: Floats, remainder: float, known: Interval, d: int) -> None:
 
 
 @kernel
-def _product(x: Floats, y: Floats, table: Ints, row: Floats) -> float:
-    """Write the product's terms up to degree 2, and return its remainder."""
-    d = len(table) - 1
+def _product(x: Floats, y: Floats, table: _Table, row: Floats) -> float:
+    """Write the product's terms up to the table's degree, and return its remainder."""
+    _, product, ends = table
+    degree, a, b, dropped = len(ends) - 1, abs(x[FIRST]), 0.0, 0.0
     for c in range(FIRST + 1, len(row)):
         row[c] = x[FIRST] * y[c] + x[c] * y[FIRST]
     row[FIRST] = x[FIRST] * y[FIRST]
-    for j in range(1, 1 + d):
-        for k in range(1, 1 + d):
-            row[FIRST + table[j, k]] += x[FIRST + j] * y[FIRST + k]
-    (x1, x2), (y1, y2) = _sizes(x, d), _sizes(y, d)
-    a, b = abs(x[FIRST]) + x1 + x2, abs(y[FIRST]) + y1 + y2
-    dropped = x1 * y2 + x2 * (y1 + y2) + 4.0 * EPS * (a * b)  # a coefficient sums four products
+    for own in range(1, 1 + degree):
+        size, fitting = 0.0, ends[degree - own]
+        for k in range(fitting, ends[degree - own + 1]):
+            b += abs(y[FIRST + k])
+        for j in range(ends[own - 1], ends[own]):
+            size += abs(x[FIRST + j])
+            for k in range(1, fitting if x[FIRST + j] != 0.0 else 0):
+                row[FIRST + product[j, k]] += x[FIRST + j] * y[FIRST + k]
+        a, dropped = a + size, dropped + size * b
+    b += abs(y[FIRST])
+    dropped += (1 << degree) * EPS * (a * b)  # a coefficient sums at most that many products
     return dropped + (a + x[REMAINDER]) * y[REMAINDER] + b * x[REMAINDER]
 
 
@@ -214,6 +235,26 @@ def _derivatives(
 
 
 @kernel
+def _next_derivative(
+    operation: int, number: float, k: int, last: Interval, x: Interval
+) -> Interval:
+    """Derivative k + 1 of an exponential, a logarithm or a power, from derivative k ≥ 1."""
+    if operation in (op.EXP, op.EXPM1):
+        return last
+    exponent = number if operation == op.POWER else -1.0 * (operation == op.RECIPROCAL)
+    inverse = reciprocal(add(ONE, x) if operation == op.LOG1P else x)
+    return multiply(add((exponent, exponent), (-1.0 * k, -1.0 * k)), multiply(last, inverse))
+
+
+@kernel
+def _times_power(factor: float, radius: float, exponent: int) -> float:
+    """The power alone could underflow."""
+    for _ in range(exponent):
+        factor *= radius
+    return factor
+
+
+@kernel
 def _domain(operation: int, number: float, x: Interval) -> int:
     if operation == op.RECIPROCAL:
         return EVERYWHERE if x[0] > 0.0 or x[1] < 0.0 else NOWHERE if x[0] == x[1] else PERHAPS
@@ -231,32 +272,54 @@ def _domain(operation: int, number: float, x: Interval) -> int:
 
 @large_kernel
 @kernel
-def _compose(operation: int, number: float, x: Floats, table: Ints, row: Floats, t: Floats) -> None:
-    """Taylor's theorem about x's constant term, with Lagrange's remainder. `t` is work space."""
-    d, centre = len(table) - 1, x[FIRST]
+def _compose(
+    operation: int, number: float, x: Floats, table: _Table, row: Floats, work: Floats
+) -> None:
+    """Taylor's theorem about x's constant term, with Lagrange's remainder.
+
+    It goes beyond degree 2 for exponentials, logarithms and powers. Uses work[0], [4] and [5].
+    """
+    d, centre, t, raised, spare = table.d, x[FIRST], work[0], work[4], work[5]
     span = min(x[LOW], centre), max(x[HIGH], centre)
-    value, _, _, third = _derivatives(operation, number, span)
+    value, _, _, beyond = _derivatives(operation, number, span)
     if span != (x[LOW], x[HIGH]):
         value = _derivatives(operation, number, (x[LOW], x[HIGH]))[0]
-    at, slope, second, _ = (
+    at, slope, second, further = (
         _derivatives(operation, number, (centre, centre)) if d else (value, value, value, value)
     )
     for c in range(len(t)):
         t[c] = x[c]
     t[FIRST], (linear, quadratic) = 0.0, _sizes(x, d)
-    squared, radius = _product(t, t, table, row), linear + quadratic + x[REMAINDER]
+    squared, radius = _product(t, t, table, raised), linear + quadratic + x[REMAINDER]
     a, b = 0.5 * at[0] + 0.5 * at[1], 0.5 * slope[0] + 0.5 * slope[1]
     c2 = 0.25 * second[0] + 0.25 * second[1]
     for c in range(FIRST + 1, len(row)):
-        row[c] = b * t[c] + c2 * row[c]
+        row[c] = b * t[c] + c2 * raised[c]
     row[FIRST] = a
     # An interval's width covers its midpoint's distance; 4·EPS, the rounding of the coefficients.
     remainder = (at[1] - at[0]) + radius * (
         (slope[1] - slope[0]) + radius * (second[1] - second[0])
     )
     remainder += 4.0 * EPS * (abs(a) + radius * (abs(b) + radius * abs(c2)))
-    lagrange = max(-third[0], third[1]) * radius * radius * radius / 6.0  # radius³ may underflow
-    remainder += abs(b) * x[REMAINDER] + abs(c2) * squared + lagrange
+    remainder += abs(b) * x[REMAINDER] + abs(c2) * squared
+    order, factorial = 3, 6.0
+    has_more = d > 0 and operation in (op.EXP, op.EXPM1, op.LOG, op.LOG1P, op.RECIPROCAL, op.POWER)
+    while has_more and order < len(table.ends):
+        raised[REMAINDER] = squared * SAFETY + _UNDERFLOW
+        squared = _product(raised, t, table, spare)
+        weight = (0.5 * further[0] + 0.5 * further[1]) / factorial
+        size = 0.0
+        for c in range(FIRST + 1, len(row)):
+            raised[c], row[c] = spare[c], row[c] + weight * spare[c]
+            size += abs(row[c]) + abs(weight * spare[c])
+        # Each coefficient rounds twice, and so does the weight, which may also underflow.
+        missed = (further[1] - further[0]) / factorial + 2.0 * EPS * abs(weight) + _UNDERFLOW
+        remainder += abs(weight) * squared + EPS * size + _times_power(missed, radius, order)
+        further = _next_derivative(operation, number, order, further, (centre, centre))
+        beyond = _next_derivative(operation, number, order, beyond, span)
+        order += 1
+        factorial *= order
+    remainder += _times_power(max(-beyond[0], beyond[1]), radius, order) / factorial
     smooth = d > 0 and _domain(operation, number, span) == EVERYWHERE
     _finish(row, remainder if smooth else math.inf, value, d)
 
@@ -286,33 +349,33 @@ def _sum(x: Floats, y: Floats, row: Floats, known: Interval, d: int) -> None:
 
 
 @kernel
-def _times(x: Floats, y: Floats, table: Ints, row: Floats, is_square: bool) -> None:
+def _times(x: Floats, y: Floats, table: _Table, row: Floats, is_square: bool) -> None:
     span, other = (x[LOW], x[HIGH]), (y[LOW], y[HIGH])
     known = square(span) if is_square else multiply(span, other)
-    _finish(row, _product(x, y, table, row), known, len(table) - 1)
+    _finish(row, _product(x, y, table, row), known, table.d)
 
 
 @kernel
-def _hypot(x: Floats, y: Floats, table: Ints, row: Floats, work: Floats) -> None:
-    d = len(table) - 1
+def _hypot(x: Floats, y: Floats, table: _Table, row: Floats, work: Floats) -> None:
+    d = table.d
     _times(x, x, table, work[1], True)
     _times(y, y, table, work[2], True)
     _sum(work[1], work[2], work[3], (0.0, math.inf), d)
-    _compose(op.POWER, 0.5, work[3], table, row, work[0])
+    _compose(op.POWER, 0.5, work[3], table, row, work)
     _finish(row, row[REMAINDER], hypot((x[LOW], x[HIGH]), (y[LOW], y[HIGH])), d)
 
 
 @kernel
-def _arctan2(y: Floats, x: Floats, table: Ints, row: Floats, work: Floats) -> None:
+def _arctan2(y: Floats, x: Floats, table: _Table, row: Floats, work: Floats) -> None:
     """Off an axis, the angle is arctan(y/x) or −arctan(x/y), plus the angle of a half axis."""
-    d, across, up = len(table) - 1, (x[LOW], x[HIGH]), (y[LOW], y[HIGH])
+    d, across, up = table.d, (x[LOW], x[HIGH]), (y[LOW], y[HIGH])
     known, is_flat = arctan2(up, across), absolute(across)[0] > absolute(up)[0]
     if not (d and (across[0] > 0.0 or up[0] > 0.0 or up[1] < 0.0)):
         _from_interval(row, known[0], known[1], d)
         return
-    _compose(op.RECIPROCAL, 0.0, x if is_flat else y, table, work[1], work[0])
+    _compose(op.RECIPROCAL, 0.0, x if is_flat else y, table, work[1], work)
     _times(y if is_flat else x, work[1], table, work[2], False)
-    _compose(op.ARCTAN, 0.0, work[2], table, work[1], work[0])
+    _compose(op.ARCTAN, 0.0, work[2], table, work[1], work)
     _scaled(work[1], 1.0 if is_flat else -1.0, work[2])
     quarters = (0.0 if across[0] > 0.0 else 2.0) if is_flat else 1.0
     turn = math.copysign(quarters * HALF_PI[0], up[0])
@@ -357,27 +420,27 @@ def _where_either(program: Program, defined: Ints, a: int, b: int) -> int:
 
 
 @kernel
-def _power_log(x: Floats, y: Floats, table: Ints, row: Floats, work: Floats) -> int:
+def _power_log(x: Floats, y: Floats, table: _Table, row: Floats, work: Floats) -> int:
     """Write x**y·log x, and return where it is defined."""
     if x[LOW] > 0.0:
         _general_power(x, y, table, work[3], work)  # leaves the logarithm in work[1]
         _times(work[3], work[1], table, row, False)
         return EVERYWHERE
     low, high = power_log((x[LOW], x[HIGH]), (y[LOW], y[HIGH]))
-    _from_interval(row, low, high, len(table) - 1)
+    _from_interval(row, low, high, table.d)
     return NOWHERE if x[HIGH] < 0.0 else EVERYWHERE if x[LOW] == 0.0 < y[LOW] else PERHAPS
 
 
 @large_kernel
 @kernel
-def _general_power(x: Floats, y: Floats, table: Ints, row: Floats, work: Floats) -> int:
+def _general_power(x: Floats, y: Floats, table: _Table, row: Floats, work: Floats) -> int:
     """Write x**y, and return where it is defined."""
-    d, base, exponent = len(table) - 1, (x[LOW], x[HIGH]), (y[LOW], y[HIGH])
+    d, base, exponent = table.d, (x[LOW], x[HIGH]), (y[LOW], y[HIGH])
     if base[0] > 0.0:
         logarithm, product = work[1], work[2]
-        _compose(op.LOG, 0.0, x, table, logarithm, work[0])
+        _compose(op.LOG, 0.0, x, table, logarithm, work)
         _times(y, logarithm, table, product, False)
-        _compose(op.EXP, 0.0, product, table, row, work[0])
+        _compose(op.EXP, 0.0, product, table, row, work)
         return EVERYWHERE
     low, high = general_power(base, exponent)
     if low > high or (base[0] == base[1] == 0.0 and exponent[1] < 0.0):
@@ -401,7 +464,7 @@ def _has_sign(x: Interval, allowed: int) -> int:
 def _run(
     program: Program,
     inputs: Floats,
-    table: Ints,
+    table: _Table,
     has_case: bool,
     case: int,
     nodes: Floats,
@@ -409,7 +472,7 @@ def _run(
     found: Enclosures,
 ) -> None:
     operations, operands, numbers, outputs = program
-    d, width = len(table) - 1, nodes.shape[1]
+    d, width = table.d, nodes.shape[1]
     work = nodes[len(operations) :]
     # A case takes a second pass, as one switch's sign could change which later ones are open.
     passes = 2 if has_case and case != AT_CENTRE else 1
@@ -478,7 +541,7 @@ def _run(
             elif operation in (op.WHERE, op.EITHER):
                 _scaled(y if first == NOWHERE else x, 1.0, row)
             else:
-                _compose(operation, number, x, table, row, work[0])
+                _compose(operation, number, x, table, row, work)
         for i in range(len(outputs)):
             found.defined[box, i] = defined[outputs[i]]
             for c in range(width):

@@ -11,7 +11,7 @@ import numpy as np
 from setregions.arithmetic.functions import program as op
 from setregions.arithmetic.functions.agreement import points_around, require_agreement
 from setregions.arithmetic.functions.arrays import PANDAS_AS_ARRAYS, wrapped
-from setregions.arithmetic.functions.branches import select
+from setregions.arithmetic.functions.branches import are_branches, select
 from setregions.arithmetic.functions.program import Program
 from setregions.arithmetic.functions.symbols import Node, Symbol, Symbols, Unsupported, as_constant
 from setregions.arithmetic.functions.traced import Traced
@@ -153,7 +153,7 @@ class Tape:
                 return _times(dx, y) + _times(dy, x)
             case op.WHERE | op.AT_LEAST:
                 return dx
-            case op.EITHER if self._are_branches(x.node, y.node):
+            case op.EITHER if are_branches(x.node, y.node):
                 return 0.0 if dx == dy == 0.0 else select(Symbol(self, x.node.b), dx, dy)
             case op.EITHER:
                 left = self.symbol(dx).apply(op.WHERE, x, op.ANY_SIGN)
@@ -172,13 +172,6 @@ class Tape:
         if dx == 0.0 or operation not in _SLOPES:
             return 0.0
         return _times(dx, _SLOPES[operation](x, value, number))
-
-    @staticmethod
-    def _are_branches(x: Node, y: Node) -> bool:
-        """Whether `select` made them."""
-        signs = x.number, y.number
-        are_opposite = x.b == y.b and signs == (op.POSITIVE, op.NEGATIVE + op.ZERO)
-        return x.operation == y.operation == op.WHERE and are_opposite
 
     def program(self, outputs: Sequence[Symbol] | Symbols) -> Program:
         """Only what the outputs need, so that no other operation narrows their domain."""

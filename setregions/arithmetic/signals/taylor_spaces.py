@@ -51,14 +51,17 @@ class TaylorSpace:
         self.programs.append(program)
         signed = any(signal.is_signed for signal in inputs)
         inputs = [signal.spread() for signal in inputs] if signed else inputs
-        terms = self.monomials.count(2)
+        degree = max(self.degree, 2)
+        terms = self.monomials.count(degree)
         sizes = [x.coefficients.shape[2] for x in inputs]
         stacked = np.zeros((len(inputs[0].error), sum(sizes), terms))
         for x, stop in zip(inputs, itertools.accumulate(sizes), strict=True):
             _, own, n = x.coefficients.shape
             stacked[:, stop - n : stop, :own] = x.coefficients.transpose(0, 2, 1)
         errors = np.array([x.error for x in inputs]).T.repeat(sizes, axis=1)
-        self.last_run = found = enclose(program, self.monomials.d, stacked, errors, self.case)
+        self.last_run = found = enclose(
+            program, self.monomials.d, stacked, errors, self.case, degree
+        )
         count, outputs = found.defined.shape
         values, errors = np.empty((parts, count, terms, outputs // parts)), np.empty((parts, count))
         _collect(found.rows, found.defined, values, errors)

@@ -91,10 +91,10 @@ class CellModels:
         }
         self._kept, self._count = self._terms.count(2), count
         self._width = count + len(self.form.coupling.outputs) // (k * (1 + count))
-        # Where the signals' own degree is low, one more in T cancels most of what is dropped.
-        self._degree = 3 if self.form.degree == 2 else 2
+        # A curve's columns are often nearly dependent, and T must cancel all of their terms.
+        self._degree = 2 if self.form.has_poles else self.form.degree
         powers = [
-            (*x, *[-1] * (3 - degree))
+            (*x, *[-1] * (self._degree - degree))
             for degree in range(self._degree + 1)
             for x in itertools.combinations_with_replacement(range(k), degree)
         ]
@@ -102,7 +102,7 @@ class CellModels:
             [(*x, j) for x in powers for j in (-1, *range(k, k + count))]
         )
         """The variables of each term, among ξ and then w; −1 stands for 1."""
-        self.factors = self.all_factors[: self._kept * (1 + count), [0, 1, 3]].copy()
+        self.factors = self.all_factors[: self._kept * (1 + count), [0, 1, -1]].copy()
         """The same for the terms of the sums."""
         (m, n), size = self._signs.shape, len(self.factors) * self._width
         given, made = (
@@ -115,14 +115,12 @@ class CellModels:
 
     def _times(self, x: Floats, matrix: Floats, degree: int) -> Floats:
         """x times a polynomial matrix [box, monomial, row, column], up to a degree."""
-        (boxes, own, size, n), count = x.shape, self._terms.count(degree)
-        whole = np.zeros((boxes, count, size, own, size))
-        for b in range(matrix.shape[1]):
-            places = self._terms.product[b, :own]
-            (fitting,) = np.nonzero((places >= 0) & (places < count))
-            whole[:, places[fitting], :, fitting] = matrix[:, b].mT
-        product = whole.reshape(boxes, -1, own * size) @ x.reshape(boxes, own * size, n)
-        return product.reshape(boxes, count, size, n)
+        (boxes, own, size, n), terms = x.shape, self._terms
+        product = np.zeros((boxes, terms.count(degree), size, n))
+        for b in range(min(matrix.shape[1], product.shape[1])):
+            fitting = min(terms.count(degree - terms.degrees[b]), own)
+            product[:, terms.product[b, :fitting]] += matrix[:, b, None].mT @ x[:, :fitting]
+        return product
 
     def _product(self, x: Floats, errors: Floats, matrix: Floats) -> tuple[Floats, Floats, Floats]:
         """The same up to degree 2, each column's error in length, and the dropped lengths."""
@@ -160,8 +158,21 @@ class CellModels:
             matrix[:, first:stop] = matrix[:, :1] @ (gram[:, first:stop] * -mask)
         return matrix, factor
 
-    def build(self, centres: Floats, half: Floats) -> Cells:
-        space = OverBoxes(self._maps, centres, half, np.arange(len(half)), self.form.degree)
+    def open_switches(self, centres: Floats, half: Floats) -> Ints:
+        """How many kinks may cross each box."""
+        if not self.form.has_kinks:
+            return np.zeros(len(half), int)
+        self.form.signals(space := self._space(centres, half))
+        assert space.last_run is not None
+        return space.last_run.open_switches
+
+    def _space(self, centres: Floats, half: Floats) -> OverBoxes:
+        return OverBoxes(self._maps, centres, half, np.arange(len(half)), self.form.degree)
+
+    def build(self, centres: Floats, half: Floats, case: int | None = None) -> Cells:
+        """The bits of a `case` give the signs of the open switches, throughout each box."""
+        space = self._space(centres, half)
+        space.case = case
         signals, count, p = self.form.signals(space), self._count, self._width
         x = np.zeros((len(half), self._terms.count(self.form.degree), p + 1, self._signs.shape[1]))
         for j, signal in enumerate(signals):

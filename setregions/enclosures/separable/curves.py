@@ -3,21 +3,24 @@
 import contextlib
 import functools
 import itertools
+import math
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from setregions.arithmetic.functions import program as op
+from setregions.arithmetic.functions.branches import are_branches, select
 from setregions.arithmetic.functions.program import Program
-from setregions.arithmetic.functions.symbols import Symbol, Symbols
+from setregions.arithmetic.functions.symbols import Node, Symbol, Symbols
 from setregions.arithmetic.functions.tracing import Tape
 from setregions.arithmetic.signals.spaces import Space, parameter_sources
 from setregions.enclosures.separable.form import MOST_NONLINEAR, SeparableForm, ratio_coupling
 from setregions.runtime.arrays import Floats
 
-_TRIALS = 8
-_NODE_SECONDS = 1.2e-7
+_TRIALS, _LINEAR = 8, (op.ADD, op.NEGATE)
+_DEGREE = 4  # nearly dependent columns magnify the remainders
+_NODE_SECONDS = 3e-8  # for each coefficient
 Parts = dict[int | None, Symbol]
 """An affine function: the factor of each linear parameter, and under None the rest."""
 
@@ -37,15 +40,18 @@ def curve_form(curve: Program, y: Floats, unit: float, d: int) -> SeparableForm 
 
 
 def _is_affine(curve: Program, chosen: set[int]) -> bool:
-    """Whether the chosen parameters meet only sums, and products with what is free of them."""
+    """Whether the chosen parameters meet only sums, and factors and conditions free of them."""
     depends: list[bool] = []
-    for operation, a, b, number in curve.nodes():
+    nodes = [*map(Node._make, curve.nodes())]
+    for operation, a, b, number in nodes:
         if operation <= op.CONSTANT:
             depends.append(operation == op.INPUT and int(number) in chosen)
             continue
         depends.append(depends[a] or depends[b])
         is_scaling = operation == op.MULTIPLY and not (depends[a] and depends[b])
-        if depends[-1] and not (is_scaling or operation in (op.ADD, op.NEGATE)):
+        is_branch = operation == op.WHERE and not depends[b]
+        is_join = operation == op.EITHER and are_branches(nodes[a], nodes[b])
+        if depends[-1] and not (is_scaling or is_branch or is_join or operation in _LINEAR):
             return False
     return True
 
@@ -67,6 +73,12 @@ def _parts(tape: Tape, curve: Program, inputs: dict[int, Parts]) -> list[Parts]:
         elif operation == op.MULTIPLY:
             x, y = (x, y) if [*y] == [None] else (y, x)
             made.append({j: part * y[None] for j, part in x.items()})
+        elif operation == op.WHERE:
+            made.append({j: part.apply(op.WHERE, y[None], number) for j, part in x.items()})
+        elif operation == op.EITHER and [*(x | y)] != [None]:
+            (first, condition), (second, _) = curve.operands[[a, b]]
+            sides = {j: (made[first].get(j, 0.0), made[second].get(j, 0.0)) for j in x | y}
+            made.append({j: select(made[condition][None], *both) for j, both in sides.items()})
         else:
             made.append({None: tape.node(operation, x[None].index, y[None].index, number)})
     return [made[k] for k in curve.outputs]
@@ -95,8 +107,10 @@ def _form(
     def signals(space: Space) -> list[Any]:
         return space.run(program, list(map(space.affine, sources)), len(columns))
 
-    seconds = _NODE_SECONDS * len(program.operations)
-    return SeparableForm(linear, nonlinear, signals, sources, coupling, 2, seconds)
+    seconds = _NODE_SECONDS * len(program.operations) * math.comb(len(phi) + _DEGREE, _DEGREE)
+    return SeparableForm(
+        linear, nonlinear, signals, sources, coupling, _DEGREE, seconds, False, program.has_branches
+    )
 
 
 def _own_slopes(

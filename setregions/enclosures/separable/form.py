@@ -33,6 +33,8 @@ class SeparableForm(NamedTuple):
     """The nominal work of the signals on one box."""
     has_poles: bool = False
     """Whether φ is the f of a transfer function."""
+    has_kinks: bool = False
+    """Whether the signals come from one program that branches on φ."""
 
 
 class SeparableTest(NamedTuple):

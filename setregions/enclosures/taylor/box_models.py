@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from setregions.arithmetic.frame import Frame
-from setregions.arithmetic.functions.enclosing import FIRST, REMAINDER, boxes_at_once
+from setregions.arithmetic.functions.enclosing import FEW_SWITCHES, FIRST, REMAINDER, boxes_at_once
 from setregions.arithmetic.monomials import monomials
 from setregions.arithmetic.products import accurate_product
 from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
@@ -32,7 +32,6 @@ from setregions.runtime.compiler.compiled import kernel
 from setregions.runtime.memory import keep_freed_memory
 from setregions.runtime.work import count_work
 
-_FEW_SWITCHES = 2
 _LEAST_WEIGHT = 0.5
 _VARIANT_COST = 2.3  # times that of the formula, besides
 _CELLS_FROM, _LONG_RECORD = 3, 4000  # parameters, or samples
@@ -190,15 +189,15 @@ class BoxModels:
         self._formula.signals(space, self._signs[:1])
         assert space.last_run is not None
         opens, switches = space.last_run.open_switches[boxes], space.last_run.first_switch[boxes]
-        few = (opens > 0) & (opens <= _FEW_SWITCHES)
+        few = (opens > 0) & (opens <= FEW_SWITCHES)
         difference, remainders = np.zeros((len(rows), self._terms.count(2))), np.ones(len(rows))
         axis_weights = np.ones((len(rows), self._terms.d))
         if not few.all():
             plain = self._differences(centres, half, boxes[~few], rows[~few])
             difference[~few], remainders[~few], axis_weights[~few] = plain
-        signs = np.zeros((1 << _FEW_SWITCHES, len(rows)))
+        signs = np.zeros((1 << FEW_SWITCHES, len(rows)))
         for case in range(len(signs)):
-            own = few & (case < 1 << opens.clip(max=_FEW_SWITCHES))
+            own = few & (case < 1 << opens.clip(max=FEW_SWITCHES))
             signs[case] = signs[case % 2]  # for boxes with one switch only
             if own.any():
                 formula = _Case(self._formula, case)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from setregions.arithmetic.frame import Frame
+from setregions.arithmetic.functions.enclosing import AT_CENTRE, FEW_SWITCHES
 from setregions.arithmetic.rounding import SAFETY, TINY, gamma, powers_of_two_above
 from setregions.enclosures.separable.cells import CellModels
 from setregions.enclosures.separable.form import SeparableTest
@@ -15,6 +16,7 @@ from setregions.runtime.guards import standard_fp_state
 
 NEAR_EDGE, CLEAR = 0.7, 0.95  # shares of a window: members beyond one, and bounds within the other
 _FEWEST_BOXES, _MOST_BOXES = 64, 1 << 13  # tried within one cell
+_TRIAL_BOXES, _TRIAL_REACH = 8, 4.0  # in the search for a witness at one φ
 _ROUGH = 2.0  # slack, in standard errors
 _ROW_SECONDS, _BOX_SECONDS = 4e-9, 6e-6  # for each coefficient of a row, and for a box besides
 _CELLS_AT_ONCE = 48
@@ -66,7 +68,7 @@ class CellSearch:
         """Of the window, below and then above, as positive numbers."""
         self.leaves = self.unknown(np.empty((0, k)), np.empty((0, k)))
         half = np.full((1, k), 2.0**-9)
-        first = self.models.build(frame.to_frame(start[None, self.form.nonlinear]), half)
+        first = self.models.build(frame.to_frame(start[None, self.form.nonlinear]), half, AT_CENTRE)
         self.is_usable, self._rates = bool(first.slack[0] < _ROUGH), (first.changes / half)[0]
 
     def unknown(self, centre: Floats, half: Floats) -> Leaves:
@@ -114,6 +116,8 @@ class CellSearch:
         changes = np.where(is_known[:, None], parents.changes, usual)
         shares = (x / x.max(axis=1, keepdims=True) for x in (changes, usual))
         axes = np.maximum(next(shares), 0.6 * next(shares)).argmax(axis=1)
+        if self.form.has_kinks:  # they may lie across an axis along which nothing else changes
+            axes = parents.half.argmax(axis=1)
         step = 0.5 * parents.half * (axes[:, None] == np.arange(usual.shape[1]))
         halves = parents._replace(half=parents.half - step, changes=0.0 * step)
         both = _joined([halves._replace(centre=parents.centre + x) for x in (-step, step)])
@@ -122,11 +126,11 @@ class CellSearch:
     def try_points(self, points: Floats, budget: Budget) -> None:
         """Look for better witnesses at these points of the frame."""
         leaves, cells = self.leaves, self.unknown(points, np.full(points.shape, 2.0**-30))
-        cells.boxes[:] = 2
+        cells.boxes[:], reach, self.reach = _TRIAL_BOXES, self.reach, min(self.reach, _TRIAL_REACH)
         try:
             self.replace(np.ones(len(leaves.half), bool), cells, 0.1, budget)
         finally:
-            self.leaves = leaves
+            self.leaves, self.reach = leaves, reach
 
     def replace(self, chosen: Bools, cells: Leaves, tolerance: float, budget: Budget) -> None:
         """Put bounded `cells` in place of the chosen ones, as far as the budget goes."""
@@ -147,12 +151,37 @@ class CellSearch:
             self.leaves = _joined([self.leaves.take(~chosen), *done, *jobs[len(done) :]])
 
     @standard_fp_state
-    def _bound(
-        self, leaves: Leaves, best: Floats, margins: Floats, scales: Floats
+    def _bound(self, leaves: Leaves, *aims: Floats) -> tuple[Leaves, Floats, Floats, float]:
+        """Also returns any values above the best, then those of ±w_j near the reach, with points.
+
+        Each point of a cell across a few kinks is in one case of them, so the largest bound holds.
+        A case goes on beyond its kink, so its points are no witnesses.
+        """
+        opens = self.models.open_switches(leaves.centre, leaves.half)
+        opens[opens > FEW_SWITCHES] = 0
+        found = leaves._replace(
+            upper=np.full(leaves.upper.shape, -np.inf),
+            is_rough=np.zeros(len(opens), bool),
+            changes=np.zeros(leaves.changes.shape),
+            boxes=leaves.boxes.copy(),
+        )
+        count, seconds = len(self.best) + 2 * len(self.form.linear), 0.0
+        values, points = np.full(count, -np.inf), np.zeros((count, len(self.start)))
+        for case in None, *range(1 << FEW_SWITCHES):
+            own = opens == 0 if case is None else (opens > 0) & (case < 1 << opens)
+            if own.any():
+                part, *reached, spent = self._in_case(leaves.take(own), case, *aims)
+                for whole, new in zip(found[2:], part[2:], strict=True):
+                    whole[own] = np.maximum(whole[own], new)
+                values, points = reached if case is None else (values, points)
+                seconds += spent
+        return found.take(found.upper[:, 0] != -np.inf), values, points, seconds
+
+    def _in_case(
+        self, leaves: Leaves, case: int | None, best: Floats, margins: Floats, scales: Floats
     ) -> tuple[Leaves, Floats, Floats, float]:
-        """Also returns any values above `best`, then those of ±w_j near the reach, with points."""
         models, (size, k), d = self.models, leaves.half.shape, len(self.start)
-        cells, own, count = models.build(leaves.centre, leaves.half), len(best), d - k
+        cells, own, count = models.build(leaves.centre, leaves.half, case), len(best), d - k
         grain = powers_of_two_above(np.nan_to_num(cells.radius)) / 16.0
         reaches = np.minimum(np.ceil(cells.radius / grain) * grain, self.reach)
         is_cut = ~(cells.radius <= reaches)
@@ -197,4 +226,4 @@ class CellSearch:
         seconds = size * models.seconds + _BOX_SECONDS * 2 * aims.boxes.sum() + 2e-3
         seconds += _ROW_SECONDS * work.tally[0] * cells.sums[0, 0].size
         values = np.where(aims.finder >= 0, aims.best, -np.inf)
-        return found.take(upper[:, 0] > -np.inf), values, points, float(seconds)
+        return found, values, points, float(seconds)

@@ -11,7 +11,7 @@ from setregions.sets.separable.search import NEAR_EDGE, CellSearch
 
 _FIRST_EDGE, _FIRST_REACH, _MOST_REACH = 8.0, 16.0, 1024.0  # standard errors
 _HUGE = 300.0  # standard errors of one parameter
-_CLIMB_AFTER, _CLIMB_STEPS = 300, 60  # rough cells, and rounds
+_CLIMB_AFTER, _CLIMB_STEPS = 60, 60  # rough cells, and rounds
 _ROUGH_AT_ONCE = 96
 _CONTACT_SECONDS = 3e-6
 
@@ -36,7 +36,8 @@ class WindowSearch(CellSearch):
         errors = np.hypot.reduce(rows @ whole.matrix, axis=1, initial=0.0)
         super().__init__(test, frame, rows, whole.origin, errors)
         self.errors = np.hypot.reduce(whole.matrix, axis=1, initial=0.0)
-        self.edges[:], self.reach = _FIRST_EDGE, _FIRST_REACH
+        # Between the next two kinks, the fit may have a minimum of its own, with members about it.
+        self.edges[:], self.reach = _FIRST_EDGE * (4 if self.form.has_kinks else 1), _FIRST_REACH
         self.add(*self.limits.T)
         self.far, self.runaway = np.empty((0, len(self.start))), None
         self._steps, self._may_climb = np.zeros(1), not self.form.has_poles
@@ -94,7 +95,7 @@ class WindowSearch(CellSearch):
                 return
             before, z = z, self.frame.to_frame(self.witnesses[:own, self.form.nonlinear])
             steps = z - before + 0.4 * steps
-            sizes.append(np.abs(z).sum())
+            sizes.append((np.abs(self.witnesses[:own] - self.start) / self.errors).sum())
             if 0.0 < sizes[-1] < 1.1 * sizes[-9]:
                 break
         self.best, self.witnesses = kept  # those members may be apart from the estimate
