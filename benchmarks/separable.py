@@ -7,6 +7,7 @@ once for each denominator, and tests all numerators by one product.
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.signal import lfilter
@@ -46,6 +47,15 @@ def curve(name: str) -> sr.SPS:
     return sr.SPS(sr.NonlinearRegression(CURVES[name][1], x, y, certified), rng=1)
 
 
+def dead_time() -> sr.SPS:
+    def step(t: Any, gain: Any, tau: Any, delay: Any) -> Any:
+        return gain * (1.0 - np.exp(-np.maximum(t - delay, 0.0) / tau))
+
+    t, noise = np.linspace(0.0, 10.0, 60), 0.05 * np.random.default_rng(0).normal(size=60)
+    model = sr.NonlinearRegression(step, t, step(t, 2.0, 1.5, 1.2) + noise, [1.5, 1.0, 1.0])
+    return sr.SPS(model, rng=1)
+
+
 def rows() -> Iterator[Row]:
     output_error(2, 1).bounds(tol=0.5)  # compile first
     for nb, nf in (4, 1), (3, 2), (4, 2), (3, 3):
@@ -54,6 +64,13 @@ def rows() -> Iterator[Row]:
         yield against(work, spent, "grid", _grid_seconds(region, nb, nf))
     for name in CURVES if DATA.is_dir() else ():
         yield timed(*_measured(name, curve(name), CURVES[name][0]))
+    yield timed(*_measured("a step with dead time, n = 60", dead_time(), 0.05))
+    if DATA.is_dir():
+        region = curve("Chwirut2")
+        region.band(time_limit=0.2)  # compile first
+        start = time.process_time()
+        gap = region.band(workers=1).gap
+        yield timed(f"Chwirut2, its band at 50 points: gap {gap:.2g}", time.process_time() - start)
 
 
 def _measured(name: str, region: sr.SPS, tol: float) -> tuple[str, float]:
@@ -65,6 +82,8 @@ def _measured(name: str, region: sr.SPS, tol: float) -> tuple[str, float]:
         scope = "over all stable plants"
     if found.survey.runaway is not None:
         return f"{name}: huge or unbounded, with a direction", spent
+    if not np.isfinite(found.outer).all():
+        return f"{name}: no finite limits", spent
     return f"{name}: gap {found.gap:.2g} {scope}", spent
 
 

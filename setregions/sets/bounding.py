@@ -18,7 +18,7 @@ from setregions.sets.domain import as_box
 from setregions.sets.extremes import LinearRange, over_box
 from setregions.sets.pavable import Extent
 from setregions.sets.paving import Paving, paved, paves_cheaply, unpaved
-from setregions.sets.separable.limits import separable_maxima
+from setregions.sets.separable.limits import maxima_in_box, separable_maxima
 
 if TYPE_CHECKING:
     from setregions.sets.set import Set
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _ROUGH_GAPS = {1: 0.1, 2: 0.1, 3: 0.3, 4: 0.6, 5: 0.9}
 # A duality gap below this is not worth a paving.
 _SMALL_GAP = 1e-4
+_TOLERABLE_GAP = 0.01  # of cells, which a paving would not lower soon
 _DIRECTIONS, _OUTLINE_TOLERANCE = 8, 0.03
 
 
@@ -47,7 +48,11 @@ def bounds(region: "Set", c: Any, tol: Any, box: Any, budget: Budget) -> Bounds:
     d = len(region.names)
     rows = np.eye(d) if c is None else _as_rows(c, d)
     tolerance, limits = 0.25 * as_tol(tol), None if box is None else as_box(box, region.names)
-    if limits is None and (by_cells := _by_cells(region, rows, tolerance, budget)):
+    if limits is None:
+        by_cells = _by_cells(region, rows, tolerance, budget)
+    else:
+        by_cells = _in_wide_box(region, tolerance, limits, budget) if c is None else None
+    if by_cells is not None:
         found = by_cells
     elif region.quadrics is None:
         region.require_pavable(f"the bounds of {region.method} on this model take", MAX_DIRECTED)
@@ -109,6 +114,25 @@ def _by_cells(region: "Set", rows: Floats, tolerance: float, budget: Budget) -> 
         reaches_edge=bool(np.isinf(outer).any()),
         survey=found.survey,
     )
+
+
+def _in_wide_box(region: "Set", tolerance: float, box: Floats, budget: Budget) -> Bounds | None:
+    """For a separable model. Cells suit a wide box, and a paving tightens what they leave."""
+    with budget.share(0.6):
+        ends = maxima_in_box(region, 1.96 * tolerance, box, budget)
+    if ends is None:
+        return None
+    outer, points = as_limits(ends[0]).clip(box[:, :1], box[:, 1:]), as_witnesses(ends[1])
+    rows = np.eye(len(box))
+    reached = outer, _reached(rows, points), points
+    at_edge = bool((outer == box).any())
+    found = Bounds(*reached, [], region, False, "unknown", box, domain=box, reaches_edge=at_edge)
+    is_tight = found.gap <= max(4.0 * tolerance, _TOLERABLE_GAP)
+    if is_tight or len(box) > MAX_DIRECTED or budget.stop == "interrupted":
+        return found
+    budget.stop = None
+    other = _by_paving(region, rows, tolerance, box, budget)
+    return other if other.gap < found.gap else found
 
 
 def start_of_search(region: "Set", box: Floats | None, budget: Budget) -> Paving:

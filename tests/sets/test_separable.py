@@ -1,5 +1,7 @@
 """Limits by the search that splits only the nonlinear parameters."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -7,7 +9,9 @@ from scipy.signal import lfilter
 import setregions as sr
 from setregions.arithmetic.frame import Frame
 from setregions.enclosures.separable.cells import CellModels
+from setregions.sets import bounding
 from tests.support.cases import data_file
+from tests.support.checks import within
 
 X = np.linspace(0.1, 4.0, 120)
 CURVES = {
@@ -188,3 +192,23 @@ def test_two_rates_that_may_meet_leave_their_amplitudes_without_limits():
     bounds = region.bounds(tol=0.1)
     far = bounds.survey.runaway
     assert region.contains(far) and min(np.abs(far[1:3])) > 40.0 and bounds.status == "precision"
+
+
+@pytest.mark.parametrize(
+    ("name", "box"),
+    [("peak", [[1, 3], [0.4, 1.5], [1.5, 2.5]]), ("one pole", [[0.2, 3], [0.69, 0.99]])],
+)
+def test_a_wide_box_is_covered_by_cells(name, box):
+    """The second box cuts the region, and leaves out its members of lower rank at b = 0."""
+    region, rng, box = build(name), np.random.default_rng(0), np.array(box, float)
+    with mock.patch.object(bounding, "_by_paving", side_effect=AssertionError):
+        bounds = region.bounds(tol=0.02, box=box)
+    assert bounds.status == "converged" and not (bounds.windowed or bounds.complete)
+    assert bounds.reaches_edge == (name == "one pole") == (bounds.outer == box).any()
+    witnesses = np.concatenate(bounds.witnesses)
+    assert region.contains(witnesses).all() and within(box, witnesses).all()
+    for j, side in np.ndindex(len(box), 2):
+        found = climbed(
+            region, bounds.witnesses[j, side], (2 * side - 1) * np.eye(len(box))[j], rng
+        )
+        assert within(bounds.outer, found[None]) or not within(box, found[None])

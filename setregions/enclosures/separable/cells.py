@@ -221,7 +221,9 @@ class CellModels:
             self._radius(sums, lengths, gains, total, ratio),
             *self._coupling(inputs, input_errors, linear, matrix, factor),
             *self._parameters(inputs, input_errors, linear),
-            self._changes(x, errors, dropped) * ~failed[:, None],
+            # On too wide a box, a program's models lose their slopes, and so hide the cause.
+            self._changes(x, errors, dropped)
+            * (~failed if self.form.has_poles else usable)[:, None],
         )
 
     def _sums(self, residuals: Floats, columns: Floats, usable: Bools) -> Floats:

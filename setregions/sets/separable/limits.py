@@ -7,6 +7,7 @@ import numpy as np
 from setregions.engine.budget import Budget
 from setregions.runtime.arrays import Floats
 from setregions.sets.bounds import Survey, as_limits
+from setregions.sets.separable.cover import BoxSearch, CoverSearch
 from setregions.sets.separable.search import CellSearch
 from setregions.sets.separable.stable import StableSearch, stable_box
 from setregions.sets.separable.windows import WindowSearch
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from setregions.sets.set import Set
 
 _FIRST_TOLERANCE = 0.025
+_WIDE, _ROOM = 16.0, 6.0  # standard errors
 
 
 class Maxima(NamedTuple):
@@ -33,12 +35,9 @@ def separable_maxima(
 
     Returns None if the region has no separable form, or that is of no use at the estimate.
     """
-    if region.exact_fit or (test := region.separable) is None:
+    if (near := _about_estimate(region, rows, budget)) is None:
         return None
-    near = WindowSearch(test, region.frame, rows)
-    if not (near.is_usable and region.contains(near.start)):
-        return None
-    budget.has_long_jobs = True
+    test = near.test
     if not test.form.has_poles:
         _run(near, tolerance, budget)
         return _in_window(region, near, near.far)
@@ -66,8 +65,41 @@ def separable_maxima(
     return Maxima(np.maximum(upper, _reached(rows, witnesses)), witnesses, domain, survey)
 
 
+def maxima_in_box(
+    region: "Set", tolerance: float, box: Floats, budget: Budget
+) -> tuple[Floats, Floats] | None:
+    """Those of each −θ_j and θ_j, with witnesses.
+
+    Returns None unless the box is wide, holds the estimate, and leaves the linear parameters room.
+    """
+    rows, room = np.vstack([-np.eye(len(box)), np.eye(len(box))]), box.T - region.frame.origin
+    if (
+        not (room * [[-1.0], [1.0]] > 0.0).all()
+        or region.frame.radius(np.abs(room).max(axis=0)).max() < _WIDE
+    ):
+        return None
+    near = _about_estimate(region, rows, budget)
+    if near is None or not np.isfinite(box[near.form.nonlinear]).all():
+        return None
+    if (np.abs(room) < _ROOM * near.errors)[:, near.form.linear].any():
+        return None
+    _run(cover := BoxSearch(near, box, region.contains), tolerance, budget)
+    witnesses = _members(region, cover)
+    return np.maximum(cover.upper(), _reached(rows, witnesses)), witnesses
+
+
+def _about_estimate(region: "Set", rows: Floats, budget: Budget) -> WindowSearch | None:
+    if region.exact_fit or (test := region.separable) is None:
+        return None
+    near = WindowSearch(test, region.frame, rows)
+    if not (near.is_usable and region.contains(near.start)):
+        return None
+    budget.has_long_jobs = True
+    return near
+
+
 def _run(
-    search: WindowSearch | StableSearch, tolerance: float, budget: Budget, share: float = 1.0
+    search: WindowSearch | CoverSearch, tolerance: float, budget: Budget, share: float = 1.0
 ) -> None:
     with budget.share(share), budget.running():
         budget.heed()

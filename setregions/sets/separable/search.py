@@ -132,6 +132,10 @@ class CellSearch:
         finally:
             self.leaves, self.reach = leaves, reach
 
+    def kept(self, cells: Leaves, values: Floats, points: Floats) -> Leaves:
+        """The newly bounded cells that matter. Their likely members may be changed in place."""
+        return cells
+
     def replace(self, chosen: Bools, cells: Leaves, tolerance: float, budget: Budget) -> None:
         """Put bounded `cells` in place of the chosen ones, as far as the budget goes."""
         step, aims = min(self.models.batch, _CELLS_AT_ONCE), self.aims(tolerance)
@@ -139,7 +143,7 @@ class CellSearch:
         done: list[Leaves] = []
         try:
             for leaves, best, points, seconds in budget.run(lambda x: self._bound(x, *aims), jobs):
-                done.append(leaves)
+                done.append(self.kept(leaves, best, points))
                 better = best[: len(self.best)] > self.best
                 self.witnesses[better] = points[: len(better)][better]
                 self.best[better] = best[: len(better)][better]

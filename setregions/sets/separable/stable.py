@@ -8,7 +8,8 @@ from setregions.arithmetic.frame import Frame
 from setregions.arithmetic.rounding import gamma
 from setregions.engine.budget import Budget
 from setregions.runtime.arrays import Bools, Floats
-from setregions.sets.separable.search import CellSearch
+from setregions.sets.separable.cover import CoverSearch
+from setregions.sets.separable.search import Leaves
 from setregions.sets.separable.windows import WindowSearch
 
 _FIRST_CELLS, _CELLS_PER_SAMPLE = 50, 40
@@ -20,32 +21,20 @@ def stable_box(poles: int) -> Floats:
     return np.array([[-1.0, 1.0]]) * [[math.comb(poles, j + 1)] for j in range(poles)]
 
 
-class StableSearch(CellSearch):
+class StableSearch(CoverSearch):
     """Covers every f whose poles lie in the closed unit disc, and every value of the rest."""
 
     def __init__(self, near: WindowSearch) -> None:
         k, n = len(near.frame.origin), near.test.signs.shape[1]
-        super().__init__(
-            near.test, Frame(np.zeros(k), np.eye(k)), near.rows, near.start, near.units
-        )
+        super().__init__(near, Frame(np.zeros(k), np.eye(k)), stable_box(k))
         self.learn(near)
-        self.add(*stable_box(k).T)
-        self._narrowest = 2.0**-12 / n**k  # below which a rough cell holds a singular point
+        self.narrowest = 2.0**-12 / n**k
         # Near the unit circle, a cell is a fraction of 1/n wide.
         self.seconds = self.models.seconds * _FIRST_CELLS * (_CELLS_PER_SAMPLE * n) ** (k - 1)
         """About the least work that could give finite bounds."""
 
-    def run(self, tolerance: float, budget: Budget) -> None:
-        """With an infinite tolerance, only until every bound is finite."""
-        while True:
-            everywhere = np.ones(len(self.leaves.half), bool)
-            rough, loose = self.wanted(min(tolerance, 1.0), everywhere)
-            chosen = rough if rough.any() or tolerance == np.inf else loose
-            if not chosen.any() or (self.leaves.half[rough] < self._narrowest).any():
-                return
-            halves = self.halves(chosen)
-            stable = _may_be_stable(halves.centre, halves.half)
-            self.replace(chosen, halves.take(stable), min(tolerance, 1.0), budget)
+    def needed(self, cells: Leaves) -> Leaves:
+        return cells.take(_may_be_stable(cells.centre, cells.half))
 
     def probe(self, budget: Budget) -> None:
         """Look for members at some stable plants, most of them near the unit circle."""
@@ -56,9 +45,6 @@ class StableSearch(CellSearch):
             taps = np.pad(taps, [(0, 0), (0, 1)])
             taps = taps + reflection[:, None] * taps[:, ::-1]
         self.try_points(-taps[:, 1:], budget)
-
-    def upper(self) -> Floats:
-        return self.leaves.upper[:, : len(self.rows)].max(axis=0, initial=-np.inf)
 
 
 def _may_be_stable(centre: Floats, half: Floats) -> Bools:
