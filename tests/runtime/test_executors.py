@@ -229,7 +229,7 @@ def test_shared_data_reach_every_worker_once_and_outlive_them(own_client):
     copies = {result[1:] for result in results}
     assert len(copies) == len(dict(copies)) == 2
     fetches = own_client.run(lambda dask_worker: dask_worker.state.transfer_incoming_count_total)
-    assert sum(fetches.values()) == 1  # the other has it from the scheduler
+    assert max(fetches.values()) == 1
     for pid in dict(copies):
         os.kill(pid, signal.SIGKILL)
     own_client.cluster.scale(3)

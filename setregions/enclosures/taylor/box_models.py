@@ -66,7 +66,7 @@ class BoxModels:
         self._degree = formula.degree or _DEGREE
         self._terms = monomials(d, 2 * self._degree + 2)
         keep_freed_memory()
-        (m, n), unit_box = signs.shape, (np.zeros((1, d)), np.ones((1, d)))
+        n, unit_box = signs.shape[1], (np.zeros((1, d)), np.ones((1, d)))
         space = OverBoxes(self._maps, *unit_box, np.zeros(1, np.int64), self._degree)
         signals = formula.signals(space, signs[1:2])
         counts = [coefficients.shape[1] for coefficients, _, _ in (x.factors() for x in signals)]
@@ -80,19 +80,23 @@ class BoxModels:
         self._cells: CellTree | None = None
         axes = np.flatnonzero(frame.matrix[[*formula.nonlinear]].any(axis=0)).tolist()
         if formula.degree is not None:
-            rows, boxes = np.arange(m), np.zeros(m, np.int64)
-            parts = [self._from_data(*unit_box, boxes[x], rows[x]) for x in self._batches(boxes)]
-            moments, self._maps = Moments.joined(parts), {}
-            self.batch = max(_WORK // (2 * size * size), 1)
-            bounds = ceilings(moments) if formula.projects and d >= _CEILINGS_FROM else None
-            self.polynomials = PolynomialModels(moments, formula.projects, self._terms, bounds)
-            if bounds is not None:  # which counts its models itself
-                self.batch, self.probes = _ENGINE_BATCH, False
+            self._reduce_to_moments(unit_box, size)
         elif 0 < len(axes) <= _MOST_CELL_AXES and (d >= _CELLS_FROM or n >= _LONG_RECORD):
             self._cells = CellTree(CellMoments(formula, signs, self._maps, axes, d), self._terms)
             in_time = BATCH_SECONDS / self._cells.seconds
             self.batch = max(int(min(in_time, _LONGEST_BATCH / self._cells.moments.seconds)), 1)
         self.box_batch = min([max(self.batch // 3, 1), *map(boxes_at_once, space.programs)])
+
+    def _reduce_to_moments(self, unit_box: tuple[Floats, Floats], size: int) -> None:
+        """For polynomials with so many coefficients in all, read the data once."""
+        rows, projects = np.arange(len(self._signs)), self._formula.projects
+        parts = [self._from_data(*unit_box, 0 * rows[x], rows[x]) for x in self._batches(0 * rows)]
+        moments, self._maps = Moments.joined(parts), {}
+        bounds = ceilings(moments) if projects and self._terms.d >= _CEILINGS_FROM else None
+        self.polynomials = PolynomialModels(moments, projects, self._terms, bounds)
+        self.probes = bounds is None
+        # With ceilings, the models count their own work, and a batch is the engine's share of it.
+        self.batch = max(_WORK // (2 * size * size), 1) if bounds is None else _ENGINE_BATCH
 
     def in_chart(self, chart: Floats) -> "BoxModels":
         """For polynomials, the same in w with chart·(1, w) ∝ (1, z)."""
@@ -126,6 +130,7 @@ class BoxModels:
         """Quadratics, bounds and changes for pairs of a box and a sign row; `boxes` is sorted."""
         model = functools.partial(statistic, self._formula.projects, terms=self._terms)
         centres, half, boxes = used_boxes(centres, half, boxes)
+        # The engine counts a row as the formula's, or with cells as next to nothing.
         is_variant = variant is not None and variant is self._formula.variant
         further = _VARIANT_COST * is_variant + (self._cells is not None)
         count_work(further * self._direct_seconds * len(rows))

@@ -10,6 +10,7 @@ from setregions.arithmetic.cholesky import factor_below
 from setregions.arithmetic.rounding import EPS, SAFETY, powers_of_two_above
 from setregions.enclosures.taylor.moments import Moments
 from setregions.runtime.arrays import Floats, Ints
+from setregions.runtime.deadline import heed_deadline
 
 _DEPENDENT, _LIFT = 2.0**-20, 2.0**-10
 
@@ -18,7 +19,8 @@ def ceilings(moments: Moments) -> Floats:
     """One for each member, whose last signal must be constant; infinite where none is proven."""
     grams, starts, errors, lengths, rounding = moments
     found, size = np.full(len(grams), np.inf), grams.shape[1]
-    if starts[-2] != size - 1 or not np.isfinite(grams[-1]).all():
+    is_of_use = 2 * size < grams[-1, -1, -1]  # else they would be near ‖v‖², which Z_0 never passes
+    if starts[-2] != size - 1 or not (is_of_use and np.isfinite(grams[-1]).all()):
         return found
     scales = powers_of_two_above(lengths.max(axis=0))  # so that scaled lengths are below 1
     both = scales * scales[:, None]
@@ -29,6 +31,7 @@ def ceilings(moments: Moments) -> Floats:
     margins = size * (rounding + EPS * (1.0 + np.abs(lift).max())) + 2.0 * size**0.5 * missed
     longest = (lengths[:, -1] + errors[:, -1]) ** 2 * SAFETY
     for k, matrix in enumerate(grams / both + lift):
+        heed_deadline()
         # With the last weight 1, the factor's corner bounds the length of v − Ψ·a from below.
         if factor_below(matrix, size, margins[k] * SAFETY):
             found[k] = longest[k] - (matrix[-1, -1] * scales[-1]) ** 2 / SAFETY
