@@ -36,6 +36,12 @@ def _armax(draw, sr, _):
     return systems.System(sr.ARMAX(u, y, 1, 2, 1), models.Polynomial(u, y, na=1, nb=2, nc=1))
 
 
+def _box_jenkins(draw, sr, _):
+    u, y = _signals(draw, 1, [draw.rng.uniform(0.2, 0.5)])
+    orders = {"nb": 2, "nc": 1, "nd": 1, "nf": 1}
+    return systems.System(sr.BoxJenkins(u, y, **orders), models.Polynomial(u, y, **orders))
+
+
 def _sps(source, draw, sr, d):
     model, exact = source(draw, sr, d)
     region = sr.SPS(model, draw.pick(0.9, 0.95), m=100, rng=draw.seed())
@@ -53,11 +59,12 @@ BUILDERS = {
     "SPS, ARX": functools.partial(_sps, _arx),
     "SPCR, ARX": _spcr,
     "SPS, ARMAX": functools.partial(_sps, _armax),
+    "SPS, Box-Jenkins": functools.partial(_sps, _box_jenkins),
 }
 
 
 class Trial(trial.Trial):
-    """The first cases take each family in turn, with four parameters."""
+    """The first cases take each family in turn, with as few parameters as it has."""
 
     def __init__(self, seed, number):
         super().__init__(seed, number)

@@ -92,7 +92,12 @@ class BoxModels:
         rows, projects = np.arange(len(self._signs)), self._formula.projects
         parts = [self._from_data(*unit_box, 0 * rows[x], rows[x]) for x in self._batches(0 * rows)]
         moments, self._maps = Moments.joined(parts), {}
-        bounds = ceilings(moments) if projects and self._terms.d >= _CEILINGS_FROM else None
+        bounds = None
+        if (
+            projects and self._terms.d >= _CEILINGS_FROM
+        ):  # they are about `size`, and Z_0 is below n
+            is_of_use = 2 * size < self._signs.shape[1]
+            bounds = ceilings(moments) if is_of_use else np.full(len(rows), np.inf)
         self.polynomials = PolynomialModels(moments, projects, self._terms, bounds)
         self.probes = bounds is None
         # With ceilings, the models count their own work, and a batch is the engine's share of it.

@@ -19,8 +19,7 @@ def ceilings(moments: Moments) -> Floats:
     """One for each member, whose last signal must be constant; infinite where none is proven."""
     grams, starts, errors, lengths, rounding = moments
     found, size = np.full(len(grams), np.inf), grams.shape[1]
-    is_of_use = 2 * size < grams[-1, -1, -1]  # else they would be near ‖v‖², which Z_0 never passes
-    if starts[-2] != size - 1 or not (is_of_use and np.isfinite(grams[-1]).all()):
+    if starts[-2] != size - 1 or not np.isfinite(grams[-1]).all():
         return found
     scales = powers_of_two_above(lengths.max(axis=0))  # so that scaled lengths are below 1
     both = scales * scales[:, None]
