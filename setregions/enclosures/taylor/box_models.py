@@ -36,7 +36,7 @@ _LEAST_WEIGHT = 0.5
 _VARIANT_COST = 2.3  # times that of the formula, besides
 _CELLS_FROM, _LONG_RECORD = 3, 4000  # parameters, or samples
 _MOST_CELL_AXES, _CEILINGS_FROM = 3, 3
-_ENGINE_BATCH = 12_000
+_ENGINE_BATCHES = {3: 3000, 4: 6000, 5: 12_000}
 _LONGEST_BATCH = 3.0  # nominal seconds, should every row need a cell of its own
 _DEGREE = 2  # of Taylor models
 DOUBLES = 1 << 20  # worked on at once, so that they stay in the cache
@@ -101,7 +101,8 @@ class BoxModels:
         self.polynomials = PolynomialModels(moments, projects, self._terms, bounds)
         self.probes = bounds is None
         # With ceilings, the models count their own work, and a batch is the engine's share of it.
-        self.batch = max(_WORK // (2 * size * size), 1) if bounds is None else _ENGINE_BATCH
+        plain = max(_WORK // (2 * size * size), 1)
+        self.batch = plain if bounds is None else _ENGINE_BATCHES[min(self._terms.d, 5)]
 
     def in_chart(self, chart: Floats) -> "BoxModels":
         """For polynomials, the same in w with chart·(1, w) ∝ (1, z)."""

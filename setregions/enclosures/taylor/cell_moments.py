@@ -20,6 +20,7 @@ from setregions.runtime.arrays import Floats, Ints
 from setregions.runtime.compiler.compiled import kernel
 from setregions.runtime.compiler.lanes import WIDTH, lane_sum, stretch
 from setregions.runtime.deadline import heed_deadline
+from setregions.runtime.memory import temporary
 
 # A slope in w comes from two models so many units apart that its own error dominates theirs.
 _FAR = 2.0**10
@@ -142,7 +143,7 @@ class CellMoments:
 
     def _products(self, models: list[tuple[Floats, Ints]], rows: int) -> tuple[Floats, Floats]:
         """The listed products, and the vectors' squares; a row at a time, to stay in the cache."""
-        vectors = np.zeros((len(self._vectors), self._signs.shape[1]))
+        (vectors := temporary(len(self._vectors), self._signs.shape[1])).fill(0.0)
         products, squares = np.empty((rows, len(self._sorted))), np.zeros((rows, len(vectors)))
         for row in range(rows):
             heed_deadline()

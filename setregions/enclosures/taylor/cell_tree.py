@@ -18,7 +18,7 @@ from setregions.enclosures.taylor.cell_moments import CellMoments, Sums
 from setregions.enclosures.taylor.expansion import Expansion
 from setregions.enclosures.taylor.projection import VARIATION
 from setregions.enclosures.taylor.statistics import Models, Places
-from setregions.runtime.arrays import Floats, Ints
+from setregions.runtime.arrays import Bools, Floats, Ints
 from setregions.runtime.work import count_shared
 
 Cell = tuple[tuple[float, float], ...]
@@ -51,35 +51,47 @@ class CellTree:
         self, centres: Floats, half: Floats, boxes: Ints, rows: Ints, enough: Floats
     ) -> Models:
         """For pairs of a box and a row of signs. Boxes that are too wide get no perturbed ones."""
-        axes, surveys = self.moments.axes, dict[Cell, tuple[float, int]]()
+        axes = self.moments.axes
         allowed = _MOST_ERROR * np.minimum(half.mean(axis=1) / _WIDE, 1.0) ** 3
         allowed *= 1.0 if rows.any() else _REFERENCE_SHARE
-        spans = np.stack([centres[:, axes], half[:, axes]], axis=2).tolist()
-        cells = [self._choose(*x, surveys) for x in zip(spans, allowed.tolist(), strict=True)]
+        surveys, numbers = self._choose(centres[:, axes], half[:, axes], allowed)
         count_shared({(self._name, x): _SURVEY_SECONDS + self.moments.seconds for x in surveys})
-        errors, worst = map(np.array, zip(*(surveys[cell] for cell in cells), strict=True))
+        errors, worst = (np.array(x)[numbers] for x in zip(*surveys.values(), strict=True))
         is_wide, changes = errors > allowed, half.copy()
         changes[is_wide, np.take(axes, worst[is_wide])] *= 8.0
         models = Models.unknown(len(rows), self._terms)._replace(changes=changes[boxes])
         is_put_off = is_wide & (half[:, axes].max(axis=1) > _NARROWEST)
         (own,) = np.nonzero(~is_put_off[boxes] | (rows == 0))
         if len(own):
-            found = self._expand(cells, Places(rows[own], boxes[own], centres, half), enough[own])
+            places = Places(rows[own], boxes[own], centres, half)
+            found = self._expand([*surveys], numbers, places, enough[own])
             models.quadratics[own], models.bounds[own] = found
         models.bounds[:, VARIATION] = is_wide[boxes]
         return models
 
     def _choose(
-        self, span: list[list[float]], allowed: float, surveys: dict[Cell, tuple[float, int]]
-    ) -> Cell:
-        cell = tuple(_widest_about(*x) for x in span)
-        while True:
-            error, axis = surveys[cell] = surveys.get(cell) or self._survey(cell)
-            (middle, radius), (centre, half) = cell[axis], span[axis]
-            part = middle + math.copysign(0.5 * radius, centre - middle), 0.5 * radius
-            if error <= allowed or not _takes(*part, centre, half):
-                return cell
-            cell = (*cell[:axis], part, *cell[axis + 1 :])
+        self, centres: Floats, half: Floats, allowed: Floats
+    ) -> tuple[dict[Cell, tuple[float, int]], Ints]:
+        """The cells on the way to the boxes, with their surveys; and each box's among them."""
+        surveys, numbers = dict[Cell, tuple[float, int]](), np.empty(len(half), int)
+        widest, left, stack = _widest_about(centres, half), np.arange(len(half)), []
+        while len(left):
+            is_same = (widest[left] == widest[left[0]]).all(axis=(1, 2))
+            stack.append((tuple(map(tuple, widest[left[0]].tolist())), left[is_same]))
+            left = left[~is_same]
+        places: dict[Cell, int] = {}
+        while stack:
+            cell, own = stack.pop()
+            error, axis = surveys[cell] = self._survey(cell)
+            numbers[own] = places.setdefault(cell, len(places))
+            own, (middle, radius) = own[error > allowed[own]], cell[axis]
+            for side in -0.5, 0.5:
+                part = middle + side * radius, 0.5 * radius
+                is_within = _takes(*part, centres[own, axis], half[own, axis])
+                if is_within.any():
+                    stack.append(((*cell[:axis], part, *cell[axis + 1 :]), own[is_within]))
+                    own = own[~is_within]
+        return surveys, numbers
 
     def _survey(self, cell: Cell) -> tuple[float, int]:
         with _lock:
@@ -92,17 +104,19 @@ class CellTree:
                 _kept[self._name, cell] = found
         return found
 
-    def _expand(self, cells: list[Cell], places: Places, enough: Floats) -> tuple[Floats, Floats]:
-        """`cells` has one for each box, and the members of `places` are rows of signs."""
+    def _expand(
+        self, cells: list[Cell], numbers: Ints, places: Places, enough: Floats
+    ) -> tuple[Floats, Floats]:
+        """Box k is in cells[numbers[k]], and the members of `places` are rows of signs."""
         (rows, boxes, centres, half), axes = places, self.moments.axes
-        numbers = {cell: k for k, cell in enumerate(dict.fromkeys(cells))}
         size = int(rows.max()) + 1
-        codes = np.array([numbers[cell] for cell in cells])[boxes] * size + rows
+        codes = numbers[boxes] * size + rows
         wanted, members = np.unique(codes, return_inverse=True)
-        each = np.split(wanted % size, np.searchsorted(wanted, size * np.arange(1, len(numbers))))
-        found = [x for cell, k in numbers.items() for x in self._sums(cell, each[k].tolist())]
+        used, firsts = np.unique(wanted // size, return_index=True)
+        each = zip(used.tolist(), np.split(wanted % size, firsts[1:]), strict=True)
+        found = [x for k, own in each for x in self._sums(cells[k], own.tolist())]
         origins, units = np.zeros(half.shape), np.full(half.shape, self.moments.unit)
-        origins[:, axes], radii = np.transpose(cells, (2, 0, 1))
+        origins[:, axes], radii = np.transpose(cells, (2, 0, 1))[:, numbers]
         units[:, axes] = radii * _HOLDS
         centres, half = (centres - origins) / units, half / units
         growth = 1.0 + np.delete(np.abs(centres) + half, axes, axis=1).sum(axis=1)
@@ -129,14 +143,16 @@ class CellTree:
         return [found[row] for row in rows]
 
 
-def _takes(middle: float, radius: float, centre: float, half: float) -> bool:
-    return abs(centre - middle) + half <= _TAKES * radius
+def _takes(middle: Floats | float, radius: float, centres: Floats, half: Floats) -> Bools:
+    return np.abs(centres - middle) + half <= _TAKES * radius
 
 
-def _widest_about(centre: float, half: float) -> tuple[float, float]:
-    radius = _WIDEST
-    while True:
-        for middle in 0.0, (centre // (2.0 * radius) * 2.0 + 1.0) * radius:
-            if _takes(middle, radius, centre, half):
-                return middle, radius
+def _widest_about(centres: Floats, half: Floats) -> Floats:
+    """[box, axis, centre or half-width]."""
+    found, radius = np.zeros((*half.shape, 2)), _WIDEST
+    while not found[..., 1].all():
+        for middles in 0.0 * centres, (centres // (2.0 * radius) * 2.0 + 1.0) * radius:
+            is_new = (found[..., 1] == 0.0) & _takes(middles, radius, centres, half)
+            found[is_new, 0], found[is_new, 1] = middles[is_new], radius
         radius *= 2.0
+    return found
