@@ -6,12 +6,14 @@ import numpy as np
 from scipy.signal import lfilter
 
 import setregions
-from setregions.verification.reference import models
+from setregions.verification.reference import methods, models, regions
+from setregions.verification.reference.numbers import quick
 from tests.campaign import families, trial
 from tests.campaign.subject import Subject
 from tests.support import checks, processor, reference, systems
 
 _JUDGED = 2  # witnesses; the reference is slow at this size
+_BALLS = (1024, True), (8192, True)  # a filter's fractions would grow with every sample
 
 
 def _signals(draw, poles, noise_zeros=()):
@@ -33,19 +35,24 @@ def _arx(draw, sr, d):
 
 def _armax(draw, sr, _):
     u, y = _signals(draw, 1, [draw.rng.uniform(-0.4, 0.4)])
-    return systems.System(sr.ARMAX(u, y, 1, 2, 1), models.Polynomial(u, y, na=1, nb=2, nc=1))
+    exact = models.Polynomial(quick(u), quick(y), na=1, nb=2, nc=1)
+    return systems.System(sr.ARMAX(u, y, 1, 2, 1), exact)
 
 
 def _box_jenkins(draw, sr, _):
     u, y = _signals(draw, 1, [draw.rng.uniform(0.2, 0.5)])
     orders = {"nb": 2, "nc": 1, "nd": 1, "nf": 1}
-    return systems.System(sr.BoxJenkins(u, y, **orders), models.Polynomial(u, y, **orders))
+    exact = models.Polynomial(quick(u), quick(y), **orders)
+    return systems.System(sr.BoxJenkins(u, y, **orders), exact)
 
 
 def _sps(source, draw, sr, d):
     model, exact = source(draw, sr, d)
     region = sr.SPS(model, draw.pick(0.9, 0.95), m=100, rng=draw.seed())
-    return systems.one_sided(region, reference.dynamic_sps(exact, region.signs))
+    if source is _arx:
+        return systems.one_sided(region, reference.dynamic_sps(exact, region.signs))
+    case = systems.one_sided(region, methods.resimulated(exact, region.signs))
+    return systems.Case(region, regions.Escalating(case.reference, _BALLS))
 
 
 def _spcr(draw, sr, d):
