@@ -198,12 +198,18 @@ def covering(frame: Frame, half: Floats) -> Lattice:
     return lattice
 
 
-def _along_axes(natural: Frame, limits: Floats) -> tuple[Frame, Lattice]:
-    """A root that is `limits`, overhung by between one and two roundings."""
+def centre_and_half(limits: Floats) -> tuple[Floats, Floats]:
+    """Of a box that is `limits`, overhung by between one and two roundings."""
     origin = 0.5 * limits[:, 0] + 0.5 * limits[:, 1]
     half = np.abs(limits.T - origin).max(axis=0)
     # This is at least twice the error of a vertex, and covers that of `half` too.
     half += Frame(origin, np.diag(half)).rounding_in_parameters(np.ones(len(half)))
+    return origin, half
+
+
+def _along_axes(natural: Frame, limits: Floats) -> tuple[Frame, Lattice]:
+    """A root that is `limits`, with that overhang."""
+    origin, half = centre_and_half(limits)
     units = half / np.abs(natural.matrix).sum(axis=1)
     radius = powers_of_two_above(units.clip(1.0 / _WIDEST, _WIDEST))
     radius = np.maximum(radius, max(2.0**-20 * radius.max(), 2.0 / _WIDEST))

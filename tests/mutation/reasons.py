@@ -19,6 +19,9 @@ REASONS = {
     "arithmetic/functions/enclosing.py": [
         Reason(TERM, "_compose", "remainder =", "unfound"),
         Reason(ROUNDING, "_compose", "remainder +=", "unfound"),
+        Reason(ROUNDING, "_compose", "raised[REMAINDER] =", "unfound"),
+        Reason(ROUNDING, "_compose", "missed =", "unfound"),
+        Reason(TERM, "_compose", "remainder += abs(weight)", "unfound"),
         Reason(ROUNDING, "_further_derivatives", "scale =", "unfound"),
         Reason(ROUNDING, "_arctan2", "low, high =", "covered, by the errors of arctan and _sum"),
         Reason(ROUNDING, "_at_least", "", "unfound"),

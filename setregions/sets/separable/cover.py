@@ -7,6 +7,7 @@ import numpy as np
 from setregions.arithmetic.frame import Frame
 from setregions.engine.budget import Budget
 from setregions.runtime.arrays import Bools, Floats
+from setregions.sets.domain import centre_and_half
 from setregions.sets.separable.search import CellSearch, Leaves
 from setregions.sets.separable.windows import WindowSearch
 
@@ -45,8 +46,7 @@ class BoxSearch(CoverSearch):
         self, near: WindowSearch, box: Floats, contains: Callable[[Floats], Bools]
     ) -> None:
         own, self._box, self._contains = box[near.form.nonlinear], box, contains
-        middle = 0.5 * own[:, 0] + 0.5 * own[:, 1]
-        half = np.nextafter(np.abs(own.T - middle).max(axis=0), np.inf)  # the difference rounds
+        middle, half = centre_and_half(own)
         super().__init__(near, Frame(middle, np.diag(half)), np.tile([-1.0, 1.0], (len(own), 1)))
         self._rates[:] = 1.0  # those at the estimate say little about so wide a box
 
